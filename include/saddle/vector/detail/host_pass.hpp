@@ -113,17 +113,23 @@ inline size_type tiles_per_partial(size_type slots) {
   return larger(ceil_div(slots, host_tile * reduce_partials), 1);
 }
 
+/// The tile that starts at slot `first`.
 template <class Rule, class Selection, std::size_t... I, class... Operands>
-typename Rule::state reduce_host_tile(
+typename Rule::state reduce_from(
     const job<Rule, Selection, indexed_record<std::index_sequence<I...>, Operands...>>& work,
-    size_type partial, size_type step) {
-  const size_type tiles = tiles_per_partial(work.slots());
-  const size_type first = (partial * tiles + step) * host_tile;
-  if (step >= tiles || first >= work.slots()) {
+    size_type first) {
+  if (first >= work.slots()) {
     return work.rule.identity();
   }
   return vec::reduce_slots(first, smaller(first + host_tile, work.slots()), work.size, work.rule,
                            work.selection, vec::reader(field<I>(work.operands))...);
+}
+
+template <class Job>
+typename Job::state reduce_host_tile(const Job& work, size_type partial, size_type step) {
+  const size_type tiles = tiles_per_partial(work.slots());
+  return step < tiles ? vec::reduce_from(work, (partial * tiles + step) * host_tile)
+                      : work.rule.identity();
 }
 
 inline size_type partials_of(size_type slots) {
@@ -167,10 +173,15 @@ void run_pass(const host_executor& exec,
   output.store(pass, total);
 }
 
-template <class Output, class Pass>
-typename Pass::state wait_for_pass(const host_executor& exec, const Pass& pass) {
-  auto partials = make_buffer<typename Pass::state>(exec, vec::kept_partials(exec, pass));
+template <class Output, std::size_t... I, class... Jobs>
+auto wait_for_pass(const host_executor& exec,
+                   const indexed_pass<std::index_sequence<I...>, Jobs...>& pass) {
   auto total = pass.identity();
+  // Sharing out costs as much as reducing a few hundred elements.
+  if (((field<I>(pass.jobs).slots() <= host_tile) && ...)) {
+    return pass(total, {{vec::reduce_from(field<I>(pass.jobs), 0)}...});
+  }
+  auto partials = make_buffer<decltype(total)>(exec, vec::kept_partials(exec, pass));
   vec::run_pass(exec, pass, partials.data(), Output{&total, {}});
   return total;
 }
