@@ -4,6 +4,7 @@
 
 #include <saddle/batched/detail/gemm_problem.hpp>
 #include <saddle/batched/detail/gemm_tuning.hpp>
+#include <saddle/batched/detail/host_lines.hpp>
 #include <saddle/batched/detail/host_simd.hpp>
 #include <saddle/batched/detail/unroll.hpp>
 #include <saddle/core/config.hpp>

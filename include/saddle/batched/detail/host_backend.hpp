@@ -8,6 +8,8 @@
 
 #include <saddle/batched/batch_view.hpp>
 #include <saddle/batched/detail/host_factor.hpp>
+#include <saddle/batched/detail/host_lines.hpp>
+#include <saddle/batched/detail/host_packed.hpp>
 #include <saddle/batched/detail/host_simd.hpp>
 #include <saddle/batched/detail/host_substitute.hpp>
 #include <saddle/batched/detail/host_tile.hpp>
@@ -104,6 +106,29 @@ constexpr size_type host_workspace_share(int order, int scalar_bytes) {
   return column_bytes * (order + 2);
 }
 
+/// Writes the status and inertia of a tile's systems. Returns a bit for each that succeeded.
+template <class Method, class T, class Tile>
+SADDLE_INLINE unsigned report_outcomes(const factor_problem<T>& problem, const Tile& tile,
+                                       const typename Tile::pivot* pivots, size_type first,
+                                       int used) {
+  if (used == Tile::systems && problem.inertia == nullptr && all_sound(Method{}, tile)) {
+    std::fill_n(problem.status + first, Tile::systems, batched::success);
+    return first_lanes(Tile::systems);
+  }
+  // Only Bunch-Kaufman needs them to be judged, and some methods never set them.
+  const auto* blocks = kind_of<Method> == method_kind::ldlt ? pivots : nullptr;
+  unsigned succeeded = 0;
+  for (int s = 0; s < used; ++s) {
+    const pivot_record record = judge(Method{}, tile, blocks, s);
+    problem.status[first + s] = record.status;
+    if (problem.inertia != nullptr) {
+      problem.inertia[first + s] = record.inertia;
+    }
+    succeeded |= record.status == batched::success ? 1U << s : 0U;
+  }
+  return succeeded;
+}
+
 template <int Lanes, int Systems, class Method, class T>
 void factor_share(const factor_problem<T>& problem, int n, batch_share share, T* scratch) {
   constexpr matrix_part part = stored_factors_solver<Method>::part;
@@ -120,21 +145,7 @@ void factor_share(const factor_problem<T>& problem, int n, batch_share share, T*
     factor_tile(
         Method{}, tile, pivots,
         more ? read_ahead<T>{problem.matrices, first + Systems, Systems, n} : read_ahead<T>{});
-
-    const auto sound = sound_diagonals(Method{}, tile);
-    // Only Bunch-Kaufman needs them to be judged, and some methods never set them.
-    const auto* blocks = kind_of<Method> == method_kind::ldlt ? pivots : nullptr;
-    unsigned succeeded = 0;
-    for (int s = 0; s < used; ++s) {
-      const bool settled = lane_of(sound, s) != 0 && problem.inertia == nullptr;
-      const pivot_record record = settled ? pivot_record{} : judge(Method{}, tile, blocks, s);
-      problem.status[first + s] = record.status;
-      if (problem.inertia != nullptr) {
-        problem.inertia[first + s] = record.inertia;
-      }
-      succeeded |= record.status == batched::success ? 1U << s : 0U;
-    }
-
+    const unsigned succeeded = report_outcomes<Method>(problem, tile, pivots, first, used);
     if (problem.step == batched_step::factor) {
       finish_factors(Method{}, tile, pivots);
       tile.store(problem.factors, first, used, part);
@@ -159,7 +170,13 @@ template <int Order, int Lanes, class Method, class T>
 [[gnu::flatten, gnu::noinline]] void factor_tiny_share(const factor_problem<T> problem,
                                                        batch_share share) {
   alignas(widest_simd_bytes) T scratch[host_scratch_for<T, Lanes, Lanes>(Order)];
-  factor_share<Lanes, Lanes, Method>(problem, Order, share, scratch);
+  const bool packed = is_packed_solve(problem);
+  for (size_type first = share.begin; first < share.end;) {
+    first = packed ? solve_packed<Order, Lanes, Method>(problem, first, share.end) : first;
+    const size_type end = packed ? smaller(first + Lanes, share.end) : share.end;
+    factor_share<Lanes, Lanes, Method>(problem, Order, {share.task, first, end}, scratch);
+    first = end;
+  }
 }
 
 template <int Lanes, int Systems, class Method, class T>

@@ -2,9 +2,9 @@
 
 #include <cmath>
 #include <concepts>
-#include <limits>
 #include <utility>
 
+#include <saddle/batched/detail/host_lane_lu.hpp>
 #include <saddle/batched/detail/host_pivot.hpp>
 #include <saddle/batched/detail/host_simd.hpp>
 #include <saddle/batched/detail/host_tile.hpp>
@@ -16,42 +16,6 @@
 // The factorisations of a `host_tile`. They leave every pivot on the diagonal, even one that
 // fails, for `judge` to read afterwards.
 namespace saddle::detail {
-
-/// `if_sound` in the lanes where `pivot_verdict` would accept a pivot of this `size`.
-template <class T, class Entry>
-SADDLE_INLINE Entry where_sound(Entry size, Entry if_sound, Entry otherwise) {
-  const Entry if_finite = size > negligible_pivot<T> ? if_sound : otherwise;
-  return size <= largest_finite<T> ? if_finite : otherwise;
-}
-
-template <class T, class Entry>
-SADDLE_INLINE Entry reciprocal_or_zero(Entry pivot) {
-  return where_sound<T>(magnitude(pivot), T{1} / pivot, Entry{});
-}
-
-/// Rows are counted in floating point, so that one comparison selects both members.
-template <class Entry>
-struct column_maximum {
-  Entry size;
-  Entry row;
-};
-
-/// The first of equals. NaN counts as infinite.
-template <class Tile>
-SADDLE_INLINE auto search_column(const Tile& a, int column, int first) {
-  using T = typename Tile::scalar;
-  using entry = typename Tile::entry;
-  const entry infinite = entry{} + std::numeric_limits<T>::infinity();
-  column_maximum<entry> best{entry{}, entry{} + static_cast<T>(first)};
-  entry row = best.row;
-  for (int i = first; i < a.order(); ++i, row += T{1}) {
-    const entry raw = magnitude(a(i, column));
-    const entry size = raw < infinite ? raw : infinite;
-    best.row = size > best.size ? row : best.row;
-    best.size = size > best.size ? size : best.size;
-  }
-  return best;
-}
 
 /// Subtracts a whole panel's share from every later column, starting at row `first_row(column)`.
 template <class Tile, class FirstRow, class Weight>
@@ -70,28 +34,41 @@ SADDLE_INLINE void update_after_panel(const Tile& a, int panel, FirstRow first_r
   }
 }
 
+/// Factors the columns from `panel` to `end`, and applies their exchanges to the later ones.
+template <class Method, class Tile>
+SADDLE_INLINE void factor_panel(const Tile& a, int panel, int end, typename Tile::pivot* pivots,
+                                const read_ahead<typename Tile::scalar>& next) {
+  if constexpr (batched::pivoting_method<Method> && Tile::systems > 1) {
+    factor_panel_by_lanes<host_panel>(a, panel, end - panel, pivots, next);
+    for (int k = panel; k < end && end < a.order(); ++k) {
+      a.exchange_rows(k, pivots[k], end, a.order());
+    }
+  } else {
+    for (int k = panel; k < end; ++k) {
+      next.fetch(k);
+      if constexpr (batched::pivoting_method<Method>) {
+        pivots[k] = static_cast<int>(search_column(a, k, k).row) + 1;
+        a.exchange_rows(k, pivots[k], panel, a.order());
+      }
+      a.scale(k, k + 1, reciprocal_or_zero<typename Tile::scalar>(a(k, k)));
+      for (int j = k + 1; j < end; ++j) {
+        a.template subtract<1, 1>(k, j, k + 1, [&](int i, int column) { return a(i, column); });
+      }
+    }
+  }
+}
+
 /// Leaves each panel of L as it was made, without the exchanges of later panels: a solve can do
 /// without them, and `finish_factors` applies them otherwise.
 template <class Method, class Tile>
   requires(!batched::symmetric_method<Method>)
 void factor_tile(Method /*method*/, const Tile a, typename Tile::pivot* pivots,
                  const read_ahead<typename Tile::scalar>& next) {
-  using T = typename Tile::scalar;
   const int n = a.order();
   const auto entry_of_u = [&](int k, int j) { return a(k, j); };
   for (int panel = 0; panel < n; panel += host_panel) {
     const int end = smaller(panel + host_panel, n);
-    for (int k = panel; k < end; ++k) {
-      next.fetch(k);
-      if constexpr (batched::pivoting_method<Method>) {
-        pivots[k] = static_cast<typename Tile::pivot>(search_column(a, k, k).row + T{1});
-        a.exchange_rows(k, pivots[k], panel, n);
-      }
-      a.scale(k, k + 1, reciprocal_or_zero<T>(a(k, k)));
-      for (int j = k + 1; j < end; ++j) {
-        a.template subtract<1, 1>(k, j, k + 1, entry_of_u);
-      }
-    }
+    factor_panel<Method>(a, panel, end, pivots, next);
     for (int j = end; j < n; ++j) {
       SADDLE_HOST_UNROLL
       for (int i = 1; i < host_panel; ++i) {
@@ -224,20 +201,20 @@ void finish_factors(Method /*method*/, [[maybe_unused]] const Tile a,
   }
 }
 
-/// Nonzero in the lanes of systems that certainly succeeded, which saves judging them one by one.
+/// Whether every system certainly succeeded, which saves judging them one by one.
 template <class Method, class Tile>
-typename Tile::entry sound_diagonals(Method /*method*/, const Tile& a) {
+bool all_sound(Method /*method*/, const Tile& a) {
   using T = typename Tile::scalar;
   using entry = typename Tile::entry;
   if constexpr (std::same_as<Method, batched::ldlt>) {
-    return entry{};
+    return false;
   } else {
     entry sound = entry{} + T{1};
     for (int k = 0; k < a.order(); ++k) {
       const entry size = std::same_as<Method, batched::cholesky> ? a(k, k) : magnitude(a(k, k));
       sound = where_sound<T>(size, sound, entry{});
     }
-    return sound;
+    return all_lanes_set(sound);
   }
 }
 

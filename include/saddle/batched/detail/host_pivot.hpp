@@ -1,9 +1,11 @@
 #pragma once
 
+#include <limits>
 #include <type_traits>
 #include <utility>
 
 #include <saddle/batched/detail/host_simd.hpp>
+#include <saddle/batched/detail/pivot_rules.hpp>
 #include <saddle/batched/detail/unroll.hpp>
 #include <saddle/core/config.hpp>
 #include <saddle/core/detail/integer.hpp>
@@ -15,6 +17,48 @@ namespace saddle::detail {
 /// gives a mask for their entries.
 template <class T, int Systems>
 using host_pivot = std::conditional_t<Systems == 1, int, simd<T, Systems>>;
+
+/// `if_sound` in the lanes where `pivot_verdict` would accept a pivot of this `size`.
+template <class T, class Entry>
+SADDLE_INLINE Entry where_sound(Entry size, Entry if_sound, Entry otherwise) {
+  const Entry if_finite = size > negligible_pivot<T> ? if_sound : otherwise;
+  return size <= largest_finite<T> ? if_finite : otherwise;
+}
+
+template <class T, class Entry>
+SADDLE_INLINE Entry reciprocal_or_zero(Entry pivot) {
+  return where_sound<T>(magnitude(pivot), T{1} / pivot, Entry{});
+}
+
+/// Rows are counted in floating point, so that one comparison selects both members.
+template <class T, class Entry>
+struct column_maximum {
+  Entry size;
+  Entry row;
+
+  /// The first of equals stays, and NaN counts as infinite. Returns the lanes that took the offer.
+  SADDLE_INLINE auto offer(Entry value, Entry its_row) {
+    const Entry infinite = Entry{} + std::numeric_limits<T>::infinity();
+    const Entry raw = magnitude(value);
+    const Entry offered = raw < infinite ? raw : infinite;
+    const auto taken = offered > size;
+    row = taken ? its_row : row;
+    size = taken ? offered : size;
+    return taken;
+  }
+};
+
+template <class Tile>
+SADDLE_INLINE auto search_column(const Tile& a, int column, int first) {
+  using T = typename Tile::scalar;
+  using entry = typename Tile::entry;
+  entry row = entry{} + static_cast<T>(first);
+  column_maximum<T, entry> best{entry{}, row};
+  for (int i = first; i < a.order(); ++i, row += T{1}) {
+    best.offer(a(i, column), row);
+  }
+  return best;
+}
 
 /// In each lane of `Width` columns, exchanges the first entry with the one `distance` below it.
 template <int Width, class T, class Vector>

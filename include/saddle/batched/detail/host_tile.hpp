@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <saddle/batched/batch_view.hpp>
+#include <saddle/batched/detail/host_lines.hpp>
 #include <saddle/batched/detail/host_pivot.hpp>
 #include <saddle/batched/detail/host_simd.hpp>
 #include <saddle/batched/detail/unroll.hpp>
