@@ -1,7 +1,9 @@
 #pragma once
 
+// First, so that a compiler other than nvcc gets its message.
+#include <saddle/core.cuh>
+
 #include <saddle/batched.hpp>
 #include <saddle/batched/detail/cuda/backend.cuh>
 #include <saddle/batched/gemm.cuh>
 #include <saddle/batched/lane_group_solver.cuh>
-#include <saddle/core.cuh>

@@ -1,5 +1,11 @@
 #pragma once
 
+#ifndef __CUDACC__
+#error "saddle's .cuh headers need nvcc; a C++ compiler takes the .hpp ones"
+// A compiler goes on after #error, for thousands of lines, but stops at a missing file.
+#include <saddle needs nvcc>
+#endif
+
 #include <saddle/core.hpp>
 #include <saddle/core/cuda_executor.cuh>
 #include <saddle/core/cuda_pool_resource.cuh>

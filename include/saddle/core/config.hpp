@@ -2,6 +2,8 @@
 
 #if __cplusplus < 202002L
 #error "saddle needs C++20: compile with -std=c++20"
+// A compiler goes on after #error, for thousands of lines, but stops at a missing file.
+#include <saddle needs C++20>
 #endif
 
 #include <cstdint>
