@@ -8,6 +8,9 @@
 
 #include <cstdint>
 
+/// 10000 major + 100 minor + patch, so that 1.2.3 is 10203.
+#define SADDLE_VERSION 100
+
 /// Marks a function that both executors may call.
 #ifdef __CUDACC__
 #define SADDLE_HOST_DEVICE __host__ __device__

@@ -26,6 +26,11 @@ endif()
 
 add_executable(on_host on_host.cpp)
 target_link_libraries(on_host PRIVATE saddle::host)
+if(HOW STREQUAL "find_package")
+  math(EXPR version
+       "10000 * ${saddle_VERSION_MAJOR} + 100 * ${saddle_VERSION_MINOR} + ${saddle_VERSION_PATCH}")
+  target_compile_definitions(on_host PRIVATE PACKAGE_VERSION=${version})
+endif()
 
 if(CMAKE_CUDA_COMPILER)
   enable_language(CUDA) # after saddle was found, which is the harder order

@@ -5,6 +5,10 @@
 
 #include <saddle/saddle.hpp>
 
+#ifdef PACKAGE_VERSION
+static_assert(SADDLE_VERSION == PACKAGE_VERSION, "config.hpp and CMakeLists.txt disagree");
+#endif
+
 int main() try {
   const saddle::host_executor exec;
   std::printf("threads: %d\n", exec.threads());
