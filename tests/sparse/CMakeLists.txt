@@ -4,6 +4,7 @@ saddle_host_test(
   containers_test.cpp
   large_test.cpp
   options_test.cpp
+  plan_names_test.cpp
   plan_test.cpp
   product_test.cpp
   reference_test.cpp

@@ -71,7 +71,8 @@ class assembly_plan {
             combiner_for<std::remove_const_t<T>> Combine = combine::sum>
   [[nodiscard]] csr_matrix<std::remove_const_t<T>, Space, Index, Offset> assemble(
       const Executor& exec, array_view<T, Space> values, Combine combine = {}) const {
-    auto merged = gather_.assemble(exec, array_view<const T, Space>{values}, combine, "assemble");
+    auto merged = gather_.assemble(exec, array_view<const T, Space>{values}, combine,
+                                   "assembly_plan::assemble");
     return {pattern().row_count(), column_count_, to_buffer(exec, view(row_offsets_)),
             to_buffer(exec, view(columns_)), std::move(merged)};
   }
@@ -85,18 +86,19 @@ class assembly_plan {
   void refresh(const Executor& exec, array_view<U, Space> values, array_view<T, Space> result,
                update mode = update::replace, Combine combine = {},
                std::optional<array_view<std::byte, Space>> workspace = {}) const {
+    constexpr const char* call = "assembly_plan::refresh";
     detail::require(
         !detail::overlap(result, view(row_offsets_)) && !detail::overlap(result, view(columns_)),
-        "refresh: result overlaps the plan's pattern");
+        call, ": result overlaps the plan's pattern");
     gather_.refresh(exec, array_view<const T, Space>{values}, result, mode, combine, workspace,
-                    "refresh");
+                    call);
   }
 
   /// For each triplet, the entry that it goes to, or -1 if it is skipped. Under
   /// `triangle_rule::mirror` that is the entry at its own indices. Allocates, and does not wait.
   template <executor_for<Space> Executor>
   [[nodiscard]] buffer<Offset, Space> slots(const Executor& exec) const {
-    return gather_.slots(exec, "slots");
+    return gather_.slots(exec, "assembly_plan::slots");
   }
 
  private:

@@ -74,7 +74,8 @@ class vector_assembly_plan {
   [[nodiscard]] buffer<std::remove_const_t<T>, Space> assemble(const Executor& exec,
                                                                array_view<T, Space> values,
                                                                Combine combine = {}) const {
-    return gather_.assemble(exec, array_view<const T, Space>{values}, combine, "assemble");
+    return gather_.assemble(exec, array_view<const T, Space>{values}, combine,
+                            "vector_assembly_plan::assemble");
   }
 
   /// As `assembly_plan::refresh`. Only enqueues: no wait and no allocation.
@@ -85,7 +86,7 @@ class vector_assembly_plan {
                update mode = update::replace, Combine combine = {},
                std::optional<array_view<std::byte, Space>> workspace = {}) const {
     gather_.refresh(exec, array_view<const T, Space>{values}, result, mode, combine, workspace,
-                    "refresh");
+                    "vector_assembly_plan::refresh");
   }
 
  private:
