@@ -126,6 +126,7 @@ buffer<std::remove_const_t<T>, space_of<Executor>> to_buffer(const Executor& exe
   return result;
 }
 
+/// The same from a vector, which may be a temporary. Allocates and waits.
 template <executor Executor, element T, class Allocator>
 buffer<T, space_of<Executor>> to_buffer(const Executor& exec,
                                         const std::vector<T, Allocator>& from) {
@@ -158,6 +159,7 @@ std::vector<std::remove_const_t<T>> to_host(const Executor& exec, array_view<T, 
   }
 }
 
+/// The same for a whole buffer.
 template <element T, memory_space Space, executor_for<Space> Executor>
 std::vector<T> to_host(const Executor& exec, const buffer<T, Space>& from) {
   return to_host(exec, view(from));

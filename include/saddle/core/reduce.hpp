@@ -63,7 +63,7 @@ void reduce(const Executor& exec, size_type count, std::type_identity_t<T> ident
   reduce_indices<BlockSize>(exec, count, identity, term, combine, result.data(), partials);
 }
 
-/// The same, returning the result. Allocates its own workspace, and waits.
+/// The same, returning the result. Allocates its own workspace, and waits. It gives the same bits.
 template <int BlockSize = detail::default_block_size, executor Executor, element T,
           std::copy_constructible Term, std::copy_constructible Combine>
   requires detail::valid_block_size<BlockSize>

@@ -113,6 +113,7 @@ assembly_plan(const Executor&, coo_pattern<Space, Index>, const assembly_options
     -> assembly_plan<Space, Index>;
 
 /// A plan with the offsets asked for: `make_assembly_plan<std::int64_t>(exec, triplets)`.
+/// Allocates and waits.
 template <index_integer Offset, memory_space Space, index_integer Index,
           executor_for<Space> Executor>
   requires offset_for<Offset, Index>

@@ -78,8 +78,8 @@ void read_diagonal(const Executor& exec, csr_view<U, Space, Index, Offset> a,
       detail::read_diagonal_entry<csr_view<const T, Space, Index, Offset>>{a, diagonal.data()});
 }
 
-/// Where a pattern's diagonal is, for changing it. Its calls only enqueue, in one launch, and
-/// repeat bit for bit. Move-only.
+/// Where a pattern's diagonal is, for changing it. `set` and `shift` only enqueue, in one launch:
+/// no wait and no allocation. They repeat bit for bit. Move-only.
 template <memory_space Space, index_integer Index = std::int32_t, offset_for<Index> Offset = Index>
 class diagonal_plan {
  public:

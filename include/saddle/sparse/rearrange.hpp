@@ -19,7 +19,8 @@
 
 // Each `plan_` function allocates and waits, and gives an `assembly_plan` whose triplets are the
 // entries of the source. So `plan.assemble(exec, a.values())` makes the new matrix, and
-// `plan.refresh(exec, a.values(), b.values())` updates it. Values are never conjugated.
+// `plan.refresh(exec, a.values(), b.values())` updates it. Values are never conjugated, and have
+// the same bits on both executors and at any thread count.
 namespace saddle {
 
 enum class diagonal_rule : std::uint8_t {
@@ -36,6 +37,7 @@ struct matrix_block {
   size_type columns;
 };
 
+/// B(i, j) = A(j, i). Allocates and waits.
 template <memory_space Space, index_integer Index, index_integer Offset,
           executor_for<Space> Executor>
 [[nodiscard]] assembly_plan<Space, Index, Offset> plan_transpose(
@@ -47,6 +49,7 @@ template <memory_space Space, index_integer Index, index_integer Offset,
 }
 
 /// One triangle of a matrix, or with `triangle_rule::mirror` the whole of one stored as a triangle.
+/// Allocates and waits.
 template <memory_space Space, index_integer Index, index_integer Offset,
           executor_for<Space> Executor>
 [[nodiscard]] assembly_plan<Space, Index, Offset> plan_triangle(
@@ -60,6 +63,7 @@ template <memory_space Space, index_integer Index, index_integer Offset,
       {.triangle = rule, .reserve_diagonal = diagonal == diagonal_rule::reserve});
 }
 
+/// One block, numbered from 0. Allocates and waits. Throws if it does not fit in the matrix.
 template <memory_space Space, index_integer Index, index_integer Offset,
           executor_for<Space> Executor>
 [[nodiscard]] assembly_plan<Space, Index, Offset> plan_submatrix(
@@ -79,6 +83,7 @@ template <memory_space Space, index_integer Index, index_integer Offset,
 }
 
 /// B(i, j) = A(rows[i], columns[j]). Each list may be in any order, and has no index twice.
+/// Allocates and waits.
 template <memory_space Space, index_integer Index, index_integer Offset,
           executor_for<Space> Executor>
 [[nodiscard]] assembly_plan<Space, Index, Offset> plan_submatrix(
@@ -94,6 +99,7 @@ template <memory_space Space, index_integer Index, index_integer Offset,
 }
 
 /// B(i, j) = A(order[i], order[j]). If A is one triangle, `fold_lower` or `fold_upper` keeps B so.
+/// Allocates and waits.
 template <memory_space Space, index_integer Index, index_integer Offset,
           executor_for<Space> Executor>
 [[nodiscard]] assembly_plan<Space, Index, Offset> plan_permutation(
@@ -112,7 +118,7 @@ template <memory_space Space, index_integer Index, index_integer Offset,
 }
 
 /// Leaves out the entries whose magnitude is at most `tolerance` now, whatever a refresh later
-/// finds in them. A NaN stays.
+/// finds in them. A NaN stays. Allocates and waits.
 template <real_or_complex T, memory_space Space, index_integer Index, index_integer Offset,
           executor_for<Space> Executor>
 [[nodiscard]] assembly_plan<Space, Index, Offset> plan_without_zeros(

@@ -120,6 +120,7 @@ class spmv_plan {
 };
 
 /// The norm of each row of what `a` stands for, in a new array. Plans, so it allocates and waits.
+/// Repeats as `spmv_plan` does.
 template <real_or_complex T, memory_space Space, index_integer Index, index_integer Offset,
           executor_for<Space> Executor>
 [[nodiscard]] buffer<detail::real_of<T>, Space> row_norms(

@@ -15,8 +15,8 @@
 #include <saddle/vector/evaluate.hpp>
 
 // These describe a reduction for `evaluate`: they read nothing, and neither wait nor allocate. Each
-// may be followed by `.where(mask or indices)` or `.unless(mask)`. In the named ones, a selected
-// NaN makes a real result NaN.
+// may be followed by `.where(mask)`, `.unless(mask)` or `.at_indices(indices)`. In the named ones,
+// a selected NaN makes a real result NaN.
 namespace saddle::reduction {
 
 /// Combines `function(first[i], others[i]...)` over the positions. `combine` is associative and
