@@ -54,6 +54,17 @@ __device__ void gather_window(fold_storage<T>& storage, Offset first, int count,
   }
 }
 
+/// Where the last run that starts in the `owned` terms ends, or `owned` if that is past the window
+/// and so the run is a long one.
+template <class Offset>
+__device__ int end_of_owned_runs(const run_word<Offset>* words, int last_word, int owned) {
+  const int word = owned / word_terms + lane_index();
+  const unsigned heads = word <= last_word ? words[word].heads : 0;
+  const int lane = lowest_lane(__ballot_sync(whole_warp, heads != 0));
+  const int end = __shfl_sync(whole_warp, word * word_terms + lowest_lane(heads), larger(lane, 0));
+  return lane >= 0 ? end : owned;
+}
+
 /// Lists where the window's runs begin. Each thread reads a byte of the heads.
 template <class T, class Offset>
 __device__ void list_heads(fold_storage<T>& storage, const run_word<Offset>* words, int last_word) {
@@ -111,7 +122,10 @@ __device__ void fold_short_runs(fold_storage<T>& storage, const run_table_view<O
   const int heads =
       static_cast<int>(words[last_word].runs_before - first_run) + __popc(words[last_word].heads);
 
-  gather_window(storage, first, count, term);
+  // Most of a wide overlap is the next block's, and would cost its scattered reads twice.
+  const int reach =
+      window - owned > word_terms ? end_of_owned_runs(words, last_word, owned) : window;
+  gather_window(storage, first, smaller(count, reach), term);
   list_heads(storage, words, last_word);
   __syncthreads();
 
