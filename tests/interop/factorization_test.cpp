@@ -94,7 +94,8 @@ class Factorization : public executor_test {
 };
 
 #if defined(SADDLE_HAS_CUDSS) && defined(__CUDACC__)
-using every_solver = ::testing::Types<mumps_solver, hykkt_on_mumps, cudss_solver>;
+using every_solver =
+    ::testing::Types<mumps_solver, hykkt_on_mumps, cudss_solver, cudss_on_stand_in>;
 #else
 using every_solver = ::testing::Types<mumps_solver, hykkt_on_mumps>;
 #endif
@@ -202,6 +203,65 @@ TYPED_TEST(Factorization, NamesEachMisuse) {
   this->solve(moved, view(x), view(x));
   EXPECT_TRUE(close_to(to_host(exec, x), {1, 1}, 1e-14));
 }
+
+#if defined(SADDLE_HAS_CUDSS) && defined(__CUDACC__)
+class CudssCalls : public Factorization<cudss_on_stand_in> {
+ protected:
+  void TearDown() override { EXPECT_EQ(cudss_stand_in.objects, 0); }
+
+  static constexpr kkt::inertia broken{0, 0, 2};
+  const dense_rows dense_{{2, 1}, {1, -1}};
+};
+
+TEST_F(CudssCalls, ReportAFailureInEachPhaseAndRecover) {
+  const auto matrix = sparse(exec(), dense_);
+  auto solver = factored(dense_);
+  auto x = to_buffer(exec(), numbers{4, -1});
+  const auto analyse = [&] { solver.analyse(exec(), matrix.pattern()); };
+  const auto factor = [&] { solver.factor(exec(), view(matrix)); };
+  const auto solve = [&] { solver.solve(exec(), view(x), view(x)); };
+
+  cudss_stand_in.next = {.status = CUDSS_STATUS_ALLOC_FAILED};
+  EXPECT_TRUE(fails_with(analyse, "cannot analyse the pattern for lack of memory"));
+  cudss_stand_in.next = {.info = 7};
+  EXPECT_TRUE(fails_with(analyse, "analyse", "CUDSS_DATA_INFO 7"));
+  cudss_stand_in.next = {.info = 7};
+  EXPECT_TRUE(fails_with(solve, "solve", "CUDSS_DATA_INFO 7"));
+  cudss_stand_in.next = {.info = 7};
+  factor();
+  EXPECT_TRUE(solver.inertia() == broken);
+  cudss_stand_in.next = {.status = CUDSS_STATUS_EXECUTION_FAILED, .info = 7};
+  EXPECT_TRUE(fails_with(factor, "cannot factor the matrix"));
+  EXPECT_TRUE(fails_with(solve, "factor must come first"));
+
+  factor();
+  solve();
+  EXPECT_TRUE(close_to(to_host(exec(), x), {1, 2}, 1e-14));
+}
+
+TEST_F(CudssCalls, TakePivotsThatOverflowForABreakdown) {
+  EXPECT_EQ(factored({{1, 1e200, 1e200}, {1e200, 1, 0}, {1e200, 0, 1}}).inertia().zero, 3);
+}
+
+TEST_F(CudssCalls, ReplacePivotsBelowTheChosenSize) {
+  const auto matrix = sparse(exec(), {{1e-4, 0}, {0, -1}});
+  cudss_on_stand_in solver{{.zero_pivot = 1e-3}};
+  solver.analyse(exec(), matrix.pattern());
+  solver.factor(exec(), view(matrix));
+  EXPECT_TRUE(solver.inertia() == (kkt::inertia{0, 1, 1}));
+}
+
+TEST_F(CudssCalls, TakeEachExecutorsStreamAndEndOnThatOfTheAnalysis) {
+  {
+    const auto matrix = sparse(exec(), dense_);
+    auto solver = factored(dense_);
+    const extra_stream other;
+    solver.factor(other.exec(), view(matrix));
+    EXPECT_EQ(cudss_stand_in.last_stream, other.exec().stream());
+  }
+  EXPECT_EQ(cudss_stand_in.last_stream, exec().stream());
+}
+#endif
 
 class Mumps : public executor_test {};
 

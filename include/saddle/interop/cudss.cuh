@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <utility>
 
 #include <saddle/core.cuh>
@@ -36,12 +37,24 @@ inline void check(cudssStatus_t status, const char* call, const char* step) {
           static_cast<int>(status), ")");
 }
 
+inline void require_no_failure(int info, const char* call) {
+  require(info == 0, call, ": cuDSS failed on the device, with CUDSS_DATA_INFO ", info);
+}
+
+/// The handle and the data hold memory on their device.
 struct destroy {
   cudssHandle_t library = nullptr;
+  int device = 0;
 
-  void operator()(cudssHandle_t handle) const { cudssDestroy(handle); }
+  void operator()(cudssHandle_t handle) const {
+    const device_scope scope{device, std::nothrow};
+    cudssDestroy(handle);
+  }
+  void operator()(cudssData_t data) const {
+    const device_scope scope{device, std::nothrow};
+    cudssDataDestroy(library, data);
+  }
   void operator()(cudssConfig_t config) const { cudssConfigDestroy(config); }
-  void operator()(cudssData_t data) const { cudssDataDestroy(library, data); }
   void operator()(cudssMatrix_t matrix) const { cudssMatrixDestroy(matrix); }
 };
 
@@ -59,7 +72,8 @@ class instance {
         solution{exec, stages.order()},
         offsets_{to_buffer(exec, pattern.row_offsets())},
         columns_{to_buffer(exec, pattern.columns())},
-        device_{exec.device()} {
+        device_{exec.device()},
+        stream_{exec.stream()} {
     const device_scope scope{device_};
     create(library_, call, "start", cudssCreate);
     create(config_, call, "make its settings", cudssConfigCreate);
@@ -70,23 +84,42 @@ class instance {
           call, "take zero_pivot");
     if (!values.empty()) {
       describe(stored, call);
-      run(exec, CUDSS_PHASE_ANALYSIS, call, "analyse the pattern");
+      require_no_failure(run(exec, CUDSS_PHASE_ANALYSIS, call, "analyse the pattern"), call);
     }
   }
 
-  /// Waits. A failure on the device shows in `info` alone.
-  void run(const cuda_executor& exec, cudssPhase_t phase, const char* call, const char* step) {
+  instance(const instance&) = delete;
+  instance& operator=(const instance&) = delete;
+
+  /// The stream of a later call may be gone by now, but the buffers' own is not.
+  ~instance() {
+    const device_scope scope{device_, std::nothrow};
+    cudssSetStream(library_.get(), stream_);
+  }
+
+  void require_device(const cuda_executor& exec, const char* call) const {
     require(exec.device() == device_, call, ": the executor is on device ", exec.device(),
             ", but the analysis is on device ", device_);
+  }
+
+  /// Waits. Returns `CUDSS_DATA_INFO`, the only sign of a failure on the device.
+  [[nodiscard]] int run(const cuda_executor& exec, cudssPhase_t phase, const char* call,
+                        const char* step) {
     const device_scope scope{device_};
-    int info = 0;
     check(cudssSetStream(library_.get(), exec.stream()), call, "take the stream");
-    check(cudssDataSet(library_.get(), data_.get(), CUDSS_DATA_INFO, &info, sizeof info), call,
-          "clear its status");
-    check(cudssExecute(library_.get(), phase, config_.get(), data_.get(), matrix_.get(),
-                       solution_.get(), rhs_.get()),
-          call, step);
-    exec.synchronize();
+    // A failure stays until it is cleared, and cuDSS refuses to clear it before the analysis.
+    if (info_ != 0) {
+      int none = 0;
+      check(cudssDataSet(library_.get(), data_.get(), CUDSS_DATA_INFO, &none, sizeof none), call,
+            "clear its status");
+    }
+    info_ = -1;  // unknown, if what follows throws
+    const cudssStatus_t status = cudssExecute(library_.get(), phase, config_.get(), data_.get(),
+                                              matrix_.get(), solution_.get(), rhs_.get());
+    exec.synchronize();  // even a call that fails may have enqueued work on the buffers
+    check(status, call, step);
+    info_ = read<int>(CUDSS_DATA_INFO, call);
+    return info_;
   }
 
   template <class Result>
@@ -109,7 +142,7 @@ class instance {
   void create(owned<Object>& owner, const char* call, const char* step, Create make) {
     Object* made = nullptr;
     check(make(&made), call, step);
-    owner = owned<Object>{made, destroy{library_.get()}};
+    owner = owned<Object>{made, destroy{library_.get(), device_}};
   }
 
   void describe(kkt::triangle stored, const char* call) {
@@ -133,6 +166,8 @@ class instance {
   buffer<std::int32_t, device_space> offsets_;
   buffer<std::int32_t, device_space> columns_;
   int device_;
+  cudaStream_t stream_;
+  int info_ = 0;
   owned<cudssContext> library_;
   owned<cudssConfig> config_;
   owned<cudssData> data_;
@@ -166,20 +201,23 @@ class cudss_solver {
   void factor(const cuda_executor& exec, csr_view<const double, device_space> matrix) {
     constexpr const char* call = "cudss_solver::factor";
     auto& own = detail::analysed(analysis_, call);
+    own.require_device(exec, call);
     if (!own.stages.begin_factor(exec, matrix, call)) {
       return;
     }
     saddle::copy(exec, matrix.values(), view(own.values));
-    own.run(exec, CUDSS_PHASE_FACTORIZATION, call, "factor the matrix");
     const size_type order = own.stages.order();
-    if (own.read<int>(CUDSS_DATA_INFO, call) != 0) {
+    if (own.run(exec, CUDSS_PHASE_FACTORIZATION, call, "factor the matrix") != 0) {
       own.stages.end_factor(0, order);
       return;
     }
-    // cuDSS replaces a zero pivot, and then counts it by its new sign.
-    const size_type zero = own.read<std::int32_t>(CUDSS_DATA_NPIVOTS, call);
-    const size_type negative = own.read<std::array<std::int32_t, 2>>(CUDSS_DATA_INERTIA, call)[1];
-    own.stages.end_factor(std::min(negative, order - zero), zero);
+    // cuDSS replaces a zero pivot, and then counts it by its new sign. A pivot that no count
+    // covers is not a number, so the factorisation has broken down.
+    const size_type replaced = own.read<std::int32_t>(CUDSS_DATA_NPIVOTS, call);
+    const auto [positive, negative] =
+        own.read<std::array<std::int32_t, 2>>(CUDSS_DATA_INERTIA, call);
+    const size_type zero = replaced + positive + negative < order ? order : replaced;
+    own.stages.end_factor(std::min<size_type>(negative, order - zero), zero);
   }
 
   /// Of the matrix last factored. If it counts a zero, the other two counts are estimates. Neither
@@ -194,12 +232,11 @@ class cudss_solver {
              device_view<double> solution) {
     constexpr const char* call = "cudss_solver::solve";
     auto& own = detail::analysed(analysis_, call);
+    own.require_device(exec, call);
     own.stages.check_solve(exec, rhs, solution, call);
     if (!rhs.empty()) {
       saddle::copy(exec, rhs, view(own.rhs));
-      own.run(exec, CUDSS_PHASE_SOLVE, call, "solve");
-      const int info = own.read<int>(CUDSS_DATA_INFO, call);
-      detail::require(info == 0, call, ": cuDSS failed on the device, with CUDSS_DATA_INFO ", info);
+      detail::dss::require_no_failure(own.run(exec, CUDSS_PHASE_SOLVE, call, "solve"), call);
       saddle::copy(exec, view(own.solution), solution);
       exec.synchronize();
     }
