@@ -270,6 +270,17 @@ TEST_F(Mumps, RefusesBadOptions) {
   EXPECT_TRUE(fails_with([] { mumps_solver{mumps_options{.zero_pivot = 0}}; }, "zero_pivot"));
 }
 
+TEST_F(Mumps, FindsNothingInAFullMatrixWithNoLowerTriangle) {
+  const auto offsets = to_buffer(exec(), std::vector<std::int32_t>{0, 1, 1});
+  const auto columns = to_buffer(exec(), std::vector<std::int32_t>{1});
+  const auto values = to_buffer(exec(), numbers{5});
+  const csr_view<const double, space> matrix{2, 2, view(offsets), view(columns), view(values)};
+  mumps_solver solver;
+  solver.analyse(exec(), matrix.pattern(), triangle::full);
+  solver.factor(exec(), matrix);
+  EXPECT_TRUE(solver.inertia() == (kkt::inertia{0, 0, 2}));
+}
+
 /// [0 B; B 0] has no pivot where the analysis expects one, so the factors outgrow its estimate.
 TEST_F(Mumps, PivotsAroundAZeroDiagonalWithMoreWorkspace) {
   constexpr size_type half = 400;

@@ -187,6 +187,10 @@ class mumps_solver {
     }
 
     void factor(const std::vector<double>& stored, const char* call) {
+      if (values.empty()) {  // all of a `full` matrix lies above its diagonal
+        stages.end_factor(0, stages.order());
+        return;
+      }
       for (size_type k = 0; k < std::ssize(values); ++k) {
         values[k] = stored[slots[k]];
       }
