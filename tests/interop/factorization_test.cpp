@@ -323,6 +323,28 @@ TEST_F(Hykkt, ReportsWhatGoesWrong) {
   EXPECT_TRUE(fails_with([] { hykkt_on_mumps{mumps_solver{}, -1}; }, "variables", "-1"));
 }
 
+struct counted_mumps : mumps_solver {
+  int* solves;
+
+  void solve(const executor_type& exec, array_view<const double, space> rhs,
+             array_view<double, space> solution) {
+    ++*solves;
+    mumps_solver::solve(exec, rhs, solution);
+  }
+};
+
+TEST_F(Hykkt, SolvesWithKOnceAnIterationAndFourTimesBesides) {
+  const auto matrix = sparse(exec(), {{1, 0, 1}, {0, 1, 1}, {1, 1, 0}});
+  int solves = 0;
+  hykkt_solver<counted_mumps, space> solver{{mumps_solver{}, &solves}, 2};
+  solver.analyse(exec(), matrix.pattern());
+  solver.factor(exec(), view(matrix));
+  auto x = to_buffer(exec(), numbers{4, 5, 3});
+  EXPECT_EQ(solver.solve(exec(), view(x), view(x)).iterations, 1);
+  EXPECT_TRUE(close_to(to_host(exec(), x), {1, 2, 3}, 1e-14));
+  EXPECT_EQ(solves, 5);
+}
+
 // The penalized form has CUDA tests of its own, and is slow to compile.
 #ifndef __CUDACC__
 TEST_F(Hykkt, GivesTheFullNewtonStep) {

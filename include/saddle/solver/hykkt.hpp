@@ -61,6 +61,7 @@ class hykkt_solver {
     detail::require(variables >= 0, "hykkt_solver: variables must not be negative, but is ",
                     variables);
     detail::cg::require_valid(options, "hykkt_solver");
+    options_.check_every = 1;  // `Inner` waits anyway, and a step past the last costs a solve
   }
 
   /// Keeps no pointer to the pattern.
