@@ -36,6 +36,7 @@ class mpi_lifetime : public ::testing::Environment {
 
   void SetUp() override {
     expect_refusal();
+    EXPECT_TRUE(fails_with([] { return mpi::even_slice(MPI_COMM_WORLD, 1); }, "link MPI before"));
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   }

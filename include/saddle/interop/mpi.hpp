@@ -40,7 +40,10 @@ inline membership membership_of(MPI_Comm communicator, const char* call) {
   int ended = 0;
   MPI_Initialized(&started);
   MPI_Finalized(&ended);
-  require(started != 0 && ended == 0, call, ": this must come between MPI_Init and MPI_Finalize");
+  require(started != 0 && ended == 0, call, ": this must come between MPI_Init and MPI_Finalize",
+          started == 0
+              ? "; if it does, link MPI before sequential MUMPS, whose own MPI_Init does nothing"
+              : "");
   require(communicator != MPI_COMM_NULL, call, ": the communicator is MPI_COMM_NULL");
   int joins_groups = 0;
   check_mpi(MPI_Comm_test_inter(communicator, &joins_groups), call);
