@@ -24,8 +24,8 @@ Minimises x'Px / 2 + q'x subject to l <= Ax <= u and xl <= x <= xu.
 
   DIR          holds the Matrix Market files P.mtx (symmetric, positive
                semidefinite), A.mtx, and the columns q.mtx, l.mtx, u.mtx, xl.mtx
-               and xu.mtx. A bound of magnitude 1e20 is none. With no DIR, the
-               problem is a generated one in optimal control.
+               and xu.mtx. A bound of -1e20 or 1e20 is infinite. With no DIR,
+               the problem is a generated one in optimal control.
   --kkt        the form of the Newton system. The default is augmented.
   --executor   where to work. The default, auto, is the GPU if there is one.
   --factor     what factors the matrix. The default, auto, is MUMPS if this
