@@ -87,7 +87,7 @@ class interior_point {
 
   /// Counts its iterations on from `first`.
   verdict run(int first) {
-    termination tests{qp_.c, first};
+    termination tests{qp_.c, norm_inf(exec_, qp_.p.values()), first};
     if (!start()) {
       return tests.give_up("the first Newton system could not be solved");
     }

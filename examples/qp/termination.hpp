@@ -18,8 +18,12 @@ namespace qp {
 /// Follows one run, and prints its log.
 class termination {
  public:
-  termination(double objective_scale, int first_iteration)
-      : c_{objective_scale}, first_{first_iteration}, iteration_{first_iteration - 1} {
+  /// `curvature` is the largest entry of the scaled P.
+  termination(double objective_scale, double curvature, int first_iteration)
+      : c_{objective_scale},
+        curvature_{curvature},
+        first_{first_iteration},
+        iteration_{first_iteration - 1} {
     std::printf(
         "iter            objective    primal      dual       gap    step     rho   delta\n");
   }
@@ -37,6 +41,9 @@ class termination {
     std::printf("%4d %20.12e %9.2e %9.2e %9.2e %7.4f %7.0e %7.0e\n", iteration_, now.objective / c_,
                 primal, dual, gap, length, rho, delta);
 
+    if (least_error_ <= acceptable && primal <= tolerance && undercuts_best(now)) {
+      least_error_ = milestone_ = HUGE_VAL;
+    }
     if (error < milestone_ / 2) {
       milestone_ = error;
       last_progress_ = iteration_;
@@ -48,14 +55,17 @@ class termination {
     if (!std::isfinite(error)) {
       return give_up("the iterates overflowed");
     }
+    // One huge variable makes any residual relatively small, so a proof outranks a small error.
+    const bool violated =
+        now.primal_residual > acceptable || (primal > tolerance && least_error_ > acceptable);
+    if (violated && -now.support > 1e6 * now.force + 1e-9 * now.support_size) {
+      return ending(status::infeasible,
+                    "the multipliers prove that no point meets the constraints");
+    }
     if (least_error_ <= acceptable) {
       const bool done =
           error <= tolerance || iteration_ - last_progress_ >= (least_error_ <= 1e-8 ? 3 : 15);
       return done ? std::optional{optimal()} : std::nullopt;
-    }
-    if (primal > tolerance && -now.support > 1e6 * now.force + 1e-9 * now.support_size) {
-      return ending(status::infeasible,
-                    "the multipliers prove that no point meets the constraints");
     }
     if (now.dual_cost > now.descent / 2 && now.descent > 1e3 * std::max(1.0, now.resistance) &&
         step.descent > 1e9 * step.resistance) {
@@ -79,6 +89,13 @@ class termination {
   static constexpr double acceptable = 1e-6;
   static constexpr int iteration_limit = 300;
 
+  /// A gentle slope passes for a small dual residual, until an iterate has gone far down it.
+  [[nodiscard]] bool undercuts_best(const measures& now) const {
+    const double rounding = 1e-14 * now.primal_size * (1 + curvature_ * now.primal_size);
+    const double at_most = (now.objective + std::abs(now.primal_cost) + rounding) / c_;
+    return best_objective_ - at_most > 10 * acceptable * std::max(1.0, std::abs(best_objective_));
+  }
+
   [[nodiscard]] verdict optimal() const { return ending(status::optimal, ""); }
 
   [[nodiscard]] verdict ending(status outcome, const char* reason) const {
@@ -86,6 +103,7 @@ class termination {
   }
 
   double c_;
+  double curvature_;
   int first_;
   int iteration_;
   int last_progress_ = 0;

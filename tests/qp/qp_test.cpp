@@ -217,6 +217,10 @@ TEST_P(Qp, SolvesCornerCases) {
 
 TEST_P(Qp, ExplainsWhyThereIsNoSolution) {
   const qp::problem trough = with_hessian(bowl(), 2, 0, 0);
+  qp::problem gentle = trough;
+  gentle.q = {-1e3, -1e-4};
+  qp::problem flat = with_hessian(bowl(), 0, 0, 0);
+  flat.q = {0, 0};
   const struct {
     qp::problem problem;
     int status;
@@ -230,7 +234,10 @@ TEST_P(Qp, ExplainsWhyThereIsNoSolution) {
       {with_row(with_row(bowl(), 2, 1, 1, inf), -inf, 1, 1, 1), 2, "infeasible"},
       {with_row(with_bounds(with_bounds(bowl(), 0, 1, 1), 1, 0, 1), 3, 1, 1, 4), 2, "infeasible"},
       {with_row(with_bounds(trough, 0, 0, 1), 2, 1, 0, 3), 2, "infeasible"},
+      {with_row(with_row(with_bounds(flat, 0, 1e10, 1e10), 1, 0, 1, 1), 2, 0, 1, 2), 2,
+       "infeasible"},
       {trough, 3, "unbounded"},
+      {with_bounds(gentle, 1, 0, inf), 3, "unbounded"},
       {with_row(with_bounds(trough, 1, 0, inf), 1, 1, 1, inf), 3, "unbounded"},
       {with_row(with_hessian(bowl(), 1, -1, 1), 1, 1, -1, 1), 3, "unbounded"},
       {with_hessian(bowl(), 2, 0, -1e-9), 4, "nonconvex"},
