@@ -179,5 +179,31 @@ TEST_F(AssemblyStreams, PlanAndInputMayGoWhileTheirWorkIsQueued) {
   EXPECT_TRUE(same_bits(to_host(exec(), result), expected.sums(draw(0))));
 }
 
+/// Is refused once in each allocation, like a cache that must first give memory back.
+class retrying_resource final : public memory_resource<space> {
+ public:
+  explicit retrying_resource(memory_resource<space>& upstream) : upstream_{upstream} {}
+
+  void* allocate(std::size_t bytes, stream_type stream) override {
+    void* none = nullptr;
+    EXPECT_EQ(cudaMalloc(&none, std::size_t{1} << 50), cudaErrorMemoryAllocation);
+    return upstream_.allocate(bytes, stream);
+  }
+  void deallocate(void* pointer, std::size_t bytes, stream_type stream) noexcept override {
+    upstream_.deallocate(pointer, bytes, stream);
+  }
+
+ private:
+  memory_resource<space>& upstream_;
+};
+
+TEST_F(AssemblyStreams, ACudaErrorThatTheCallerHandledDoesNotFailPlanning) {
+  const auto coo = upload(exec(), list, draw(0));
+  retrying_resource memory{exec().resource()};
+  EXPECT_TRUE(is_csr(exec(), to_csr(exec_with(memory), view(coo)), expected.row_offsets,
+                     expected.columns, expected.sums(draw(0))));
+  cudaGetLastError();
+}
+
 }  // namespace
 }  // namespace saddle::test
