@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <complex>
+#include <concepts>
 #include <cstdint>
 #include <limits>
 #include <vector>
@@ -15,6 +16,14 @@
 
 namespace saddle::test {
 namespace {
+
+// Triplets in no order would give a wrong product.
+template <class Matrix>
+concept multiplies = requires(executor_type exec, Matrix a, array_view<double, space> x) {
+  spmv(exec, 1, a, x, 0, x);
+};
+static_assert(multiplies<csr_view<double, space>> && !multiplies<coo_view<double, space>>);
+static_assert(!std::constructible_from<spmv_plan<space>, executor_type, coo_pattern<space>>);
 
 class Product : public operation_test {
  protected:
@@ -106,6 +115,32 @@ TEST_F(Product, AZeroCoefficientDropsItsTerm) {
   EXPECT_EQ(product_of({2, 0}, 1, {}, 0.5, {4, 8}), (std::vector<double>{2, 4}));
 }
 
+TEST_F(Product, AZeroBetaOverwritesEmptyShortAndLongRowsInEveryForm) {
+  constexpr int n = 1100;
+  const auto lower = with_whole_values(arrowhead_cells(n), random).where([](auto i, auto j) {
+    return i >= j && i != 5 && j != 5;
+  });
+  const auto a = csr_of(exec(), lower);
+  const auto x = whole_numbers(n, random);
+  const auto given_x = vector_of(x);
+  const auto expect_overwrites = [&](const reference_matrix<>& applied, auto multiply) {
+    auto y = vector_of(std::vector(n, nan));
+    multiply(view(given_x), view(y));
+    EXPECT_TRUE(same_numbers(to_host(exec(), y), applied.times(x)));
+    overwrite(exec(), view(y), std::vector(n, inf));
+    multiply(dense_view{view(given_x), n, 1}, dense_view{view(y), n, 1});
+    EXPECT_TRUE(same_numbers(to_host(exec(), y), applied.times(x)));
+  };
+  expect_overwrites(lower, [&](auto xs, auto ys) { spmv(exec(), 1, view(a), xs, 0, ys); });
+  for (const auto& [form, applied] : {std::pair{matrix_form::as_stored, lower},
+                                      {matrix_form::transposed, lower.transposed()},
+                                      {matrix_form::symmetric, lower.mirrored()}}) {
+    const spmv_plan plan{exec(), a.pattern(), form};
+    expect_overwrites(applied,
+                      [&](auto xs, auto ys) { plan.multiply(exec(), 1, view(a), xs, 0, ys); });
+  }
+}
+
 TEST_F(Product, SymmetricFromOneTriangle) {
   const auto a = csr_of(exec(), reference_matrix<>{2, 2, {{{0, 0}, 2}, {{1, 0}, 1}, {{1, 1}, 3}}});
   const auto x = vector_of({1, 10});
@@ -137,13 +172,19 @@ TEST_F(Product, OneRowOfAMillionAmongAMillionRows) {
   const csr_matrix<double, space> a{n, n, to_buffer(exec(), offsets), to_buffer(exec(), columns),
                                     vector_of(std::vector(columns.size(), 1.0))};
   std::vector<double> expected(n, 1);
-  const auto x = vector_of(expected);
+  auto x = vector_of(expected);
   expected[0] = n;
   auto y = make_buffer<double>(exec(), n);
   spmv(exec(), 1, view(a), view(x), 0, view(y));
   EXPECT_TRUE(same_bits(to_host(exec(), y), expected));
-  spmv_plan{exec(), a.pattern()}.multiply(exec(), 3, view(a), view(x), -2, view(y));
-  EXPECT_TRUE(same_bits(to_host(exec(), y), expected));
+
+  // A thread that summed the long row alone would lose every 1 that follows 2^53.
+  overwrite(exec(), view(x).subview(0, 1), {0x1p53});
+  spmv_plan{exec(), a.pattern()}.multiply(exec(), 1, view(a), view(x), 1, view(y));
+  auto found = to_host(exec(), y);
+  EXPECT_NEAR(found[0] - 0x1p53, 2 * n, n / 100.0);
+  found[0] = 2;
+  EXPECT_TRUE(same_bits(found, std::vector(n, 2.0)));
 }
 
 TEST_F(Product, SeveralRightHandSidesInEitherLayout) {
