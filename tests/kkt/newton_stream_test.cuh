@@ -3,12 +3,14 @@
 #include <gtest/gtest.h>
 
 #include <concepts>
+#include <cstdint>
 
 #include <saddle/kkt.cuh>
 
 #include "kkt/forms_test.cpp"
 #include "support/counting_resource.hpp"
 #include "support/graph.cuh"
+#include "support/streams.cuh"
 
 namespace saddle::test {
 namespace {
@@ -55,6 +57,13 @@ TYPED_TEST(Forms, CaptureIntoOneGraphOfFewLaunches) {
   refreshing.replay();
   system.multiply(on, system.split(view(step)), system.split(view(product)));
   EXPECT_TRUE(same_bits(replayed.second, to_host(on, product)));
+}
+
+TYPED_TEST(Forms, RefuseToBePlannedInACapture) {
+  using system = kkt::newton_system<TypeParam, double, space>;
+  const cuda_executor& on = this->exec();
+  const kkt::model_pattern<space, std::int64_t> model{{2, 2, {}, {}}, {1, 2, {}, {}}};
+  EXPECT_TRUE(refuses_capture(on, [&] { return system{on, TypeParam{}, model, {}}; }));
 }
 
 }  // namespace

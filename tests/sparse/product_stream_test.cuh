@@ -70,9 +70,27 @@ TEST_F(ProductStreams, EveryChangeOfValuesCaptures) {
     return to_host(exec(), result);
   };
   EXPECT_TRUE(same_bits(run(true), run(false)));
-  EXPECT_TRUE(refuses_capture(exec(), [&] { return spmv_plan{exec(), source.pattern()}; }));
-  EXPECT_TRUE(refuses_capture(exec(), [&] { return gram_plan{exec(), source.pattern()}; }));
-  EXPECT_TRUE(refuses_capture(exec(), [&] { return transposed(exec(), view(source)); }));
+}
+
+TEST_F(ProductStreams, EveryPlanRefusesACapture) {
+  const auto a = csr_of(exec(), with_whole_values(arrowhead_cells(2), random));
+  const auto order = vector_of<int>({1, 0});
+  const auto cells = a.pattern();
+  const cuda_executor& on = exec();
+  const sum_plan sum{on, cells, cells};
+  EXPECT_TRUE(refuses_capture(on, [&] { return spmv_plan{on, cells}; }));
+  EXPECT_TRUE(refuses_capture(on, [&] { return sum_plan{on, cells, cells}; }));
+  EXPECT_TRUE(refuses_capture(on, [&] { return sum.assemble(on, 1, a.values(), 1, a.values()); }));
+  EXPECT_TRUE(refuses_capture(on, [&] { return product_plan{on, cells, cells}; }));
+  EXPECT_TRUE(refuses_capture(on, [&] { return gram_plan{on, cells}; }));
+  EXPECT_TRUE(refuses_capture(on, [&] { return diagonal_plan{on, cells}; }));
+  EXPECT_TRUE(refuses_capture(on, [&] { return equilibration_plan{on, cells}; }));
+  EXPECT_TRUE(refuses_capture(on, [&] { return fixing_plan{on, cells, view(order)}; }));
+  EXPECT_TRUE(refuses_capture(on, [&] { return transposed(on, view(a)); }));
+  EXPECT_TRUE(refuses_capture(on, [&] { return without_zeros(on, view(a)); }));
+  EXPECT_TRUE(refuses_capture(on, [&] { return plan_triangle(on, cells, triangle_rule::mirror); }));
+  EXPECT_TRUE(refuses_capture(on, [&] { return plan_submatrix(on, cells, {0, 0, 1, 1}); }));
+  EXPECT_TRUE(refuses_capture(on, [&] { return plan_permutation(on, cells, view(order)); }));
 }
 
 TEST_F(ProductStreams, AFreshPlanServesAnotherStreamWithItsOwnWorkspace) {
