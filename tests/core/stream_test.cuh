@@ -73,6 +73,18 @@ TEST_F(CudaExecutor, CallsThatWaitOrAllocateRefuseACapture) {
   }));
 }
 
+// CUDA stages pageable memory before it returns, so only pinned memory shows a missing wait.
+TEST_F(CudaExecutor, APinnedSourceMayChangeOnceToBufferReturns) {
+  int* pinned = nullptr;
+  ASSERT_EQ(cudaMallocHost(&pinned, sizeof(int)), cudaSuccess);
+  *pinned = 1;
+  stall(exec());
+  const auto owner = to_buffer(exec(), host_view<int>{pinned, 1});
+  *pinned = 2;
+  EXPECT_EQ(to_host(exec(), owner), std::vector{1});
+  EXPECT_EQ(cudaFreeHost(pinned), cudaSuccess);
+}
+
 TEST_F(CudaExecutor, MemoryIsNotReusedWhileQueuedWorkNeedsIt) {
   cuda_pool_resource pool;
   const extra_stream other;
