@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -70,7 +70,7 @@ class stored_batch {
   }
 
   void write(const matrices& values) {
-    std::vector<T> host(storage_.size(), std::numeric_limits<T>::quiet_NaN());
+    std::vector<T> host(storage_.size(), filler);
     for_each_kept(
         [&](int k, int i, int j) { host[position(k, i, j)] = static_cast<T>(values[k](i, j)); });
     saddle::copy(exec_, saddle::view(host), saddle::view(storage_));
@@ -87,14 +87,22 @@ class stored_batch {
     std::vector<T> host = to_host(exec_, storage_);
     matrices result(count_, dense::matrix{rows_, columns_});
     for_each_kept([&](int k, int i, int j) {
-      result[k](i, j) = std::exchange(host[position(k, i, j)], std::numeric_limits<T>::quiet_NaN());
+      result[k](i, j) = std::exchange(host[position(k, i, j)], filler);
     });
-    EXPECT_TRUE(std::ranges::all_of(host, [](T value) { return std::isnan(value); }))
+    EXPECT_TRUE(std::ranges::all_of(host, is_filler))
         << "an element outside the matrices was written";
     return result;
   }
 
  private:
+  /// Arithmetic makes it quiet, so a result that is stored over it shows even if that is NaN.
+  static constexpr T filler = std::numeric_limits<T>::signaling_NaN();
+
+  static bool is_filler(T value) {
+    using bytes = std::array<std::byte, sizeof(T)>;
+    return std::bit_cast<bytes>(value) == std::bit_cast<bytes>(filler);
+  }
+
   [[nodiscard]] size_type position(size_type k, size_type i, size_type j) const {
     const auto [layout, ld, stride] = format_;
     if (layout == batch_layout::interleaved) {
