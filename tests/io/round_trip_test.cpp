@@ -22,6 +22,7 @@
 #include <saddle/sparse.hpp>
 
 #include "support/executor_test.hpp"
+#include "support/resource_checks.hpp"
 
 namespace saddle::test {
 namespace {
@@ -249,6 +250,17 @@ TEST_F(matrix_market, a_triplet_outside_the_matrix_is_named_and_nothing_is_writt
       EXPECT_EQ(out.str(), "");
     }
   }
+}
+
+TEST_F(matrix_market, a_refused_allocation_leaks_nothing_and_writes_nothing) {
+  const std::string text = "%%MatrixMarket matrix coordinate real general\n2 2 1\n2 1 0.5\n";
+  std::ostringstream out;
+  expect_survives_each_failed_allocation(exec(), [&](const executor_type& counted) {
+    const auto triplets = read_matrix_market(counted, std::istringstream{text});
+    const auto matrix = to_csr(exec(), view(triplets));
+    write_matrix_market(counted, out, view(matrix));
+  });
+  EXPECT_EQ(out.str(), text + text) << "only the first and the last call are undisturbed";
 }
 
 }  // namespace

@@ -212,5 +212,15 @@ TEST_F(NewtonSystem, RowMaximaOfTriplets) {
   EXPECT_TRUE(std::isnan(maxima.at(3)));
 }
 
+TEST_F(NewtonSystem, QueriesSurviveEachFailedAllocation) {
+  const auto jacobian = triplets_of(exec(), 2, 2, {{1, 0, 2}, {1, 1, -3}, {1, 0, 1}});
+  const kkt::model_pattern<space> model{{2, 2, {}, {}}, jacobian.pattern()};
+  const kkt::bounds<double, space> none{};
+  expect_survives_each_failed_allocation(exec(), [&](const executor_type& on) {
+    EXPECT_EQ(to_host(exec(), kkt::row_maxima(on, view(jacobian))), (numbers{0, 3}));
+    EXPECT_EQ(kkt::size_of_matrix(on, kkt::form::condensed{}, model, none).terms, 3);
+  });
+}
+
 }  // namespace
 }  // namespace saddle::test

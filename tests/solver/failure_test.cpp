@@ -191,5 +191,30 @@ TEST_F(Failure, OnlySetupAllocatesAndEachAllocationMayFail) {
   });
 }
 
+/// A `symmetric_factorization` of positive diagonal matrices, so that HyKKT needs no other library.
+struct diagonal_factorization {
+  jacobi<double, space> inverse;
+
+  static void analyse(const executor_type& /*exec*/, csr_pattern<space> /*pattern*/,
+                      kkt::triangle /*stored*/) {}
+  void factor(const executor_type& exec, csr_view<const double, space> a) { inverse = {exec, a}; }
+  [[nodiscard]] kkt::inertia inertia() const { return {inverse.row_count(), 0, 0}; }
+  void solve(const executor_type& exec, input_view b, output_view x) const { inverse(exec, b, x); }
+};
+
+TEST_F(Failure, HykktSurvivesEachFailedAllocation) {
+  const auto a =
+      matrix_on(exec(), {3, 3, {{{0, 0}, 2}, {{1, 1}, 4}, {{2, 0}, 2}, {{2, 1}, 4}, {{2, 2}, -2}}});
+  const auto b = vector_on(exec(), {4, 12, 8});
+  expect_survives_each_failed_allocation(exec(), [&](const executor_type& counted) {
+    hykkt_solver<diagonal_factorization, space> solver{{}, 2};
+    solver.analyse(counted, a.pattern());
+    solver.factor(counted, view(a));
+    auto x = vector_on(exec(), numbers(3));
+    EXPECT_TRUE(solver.solve(counted, view(b), view(x)).converged());
+    EXPECT_EQ(to_host(exec(), x), (numbers{1, 2, 1}));
+  });
+}
+
 }  // namespace
 }  // namespace saddle::test

@@ -43,7 +43,9 @@ TEST_F(Preconditioner, BlocksOfAnySizeMatchEliminationFromEitherTriangle) {
 TEST_F(Preconditioner, ABlockTooLargeForTheChipGetsAWorkspace) {
   const auto matrix = spring_network(180, random);
   const auto a = matrix_on(exec(), matrix);
-  expect_inverts(block_jacobi{exec(), view(a), 180}, matrix, 180);
+  expect_survives_each_failed_allocation(exec(), [&](const executor_type& counted) {
+    expect_inverts(block_jacobi{counted, view(a), 180}, matrix, 180);
+  });
 }
 
 TEST_F(Preconditioner, RefreshFollowsAnotherMatrixAndClearsAFailure) {

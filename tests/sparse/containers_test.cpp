@@ -255,5 +255,19 @@ TEST_F(Containers, RefusedAllocationLeaksNothing) {
   });
 }
 
+TEST_F(Containers, TripletsSurviveEachFailedAllocation) {
+  const auto coo = triplets_of(exec(), 2, 2, {{1, 0, 5}, {0, 1, 6}});
+  expect_survives_each_failed_allocation(exec(), [&](const executor_type& counted) {
+    const coo_matrix duplicate{counted, view(coo)};
+    EXPECT_TRUE(infer_shape(counted, duplicate.rows(), duplicate.columns()) == (shape{2, 2}));
+    const auto by_rows = to_csr(counted, view(duplicate));
+    EXPECT_TRUE(is_csr(exec(), by_rows, {0, 1, 2}, {1, 0}, {6, 5}));
+    EXPECT_TRUE(
+        is_csr(exec(), to_csc(counted, view(duplicate)).transposed(), {0, 1, 2}, {1, 0}, {5, 6}));
+    std::ostringstream out;
+    print(counted, out, view(by_rows));
+  });
+}
+
 }  // namespace
 }  // namespace saddle::test

@@ -222,5 +222,13 @@ TEST_F(Scaling, PlanningSurvivesEachFailedAllocation) {
   });
 }
 
+TEST_F(Scaling, NormsSurviveEachFailedAllocation) {
+  const auto a = csr_of(exec(), reference_matrix<>{2, 3, {{{0, 0}, -1}, {{0, 2}, 2}}});
+  expect_survives_each_failed_allocation(exec(), [&](const executor_type& on) {
+    expect_close(to_host(exec(), row_norms(on, view(a), norm_kind::one)), {3, 0});
+    expect_close(to_host(exec(), column_norms(on, view(a), norm_kind::one)), {1, 0, 2});
+  });
+}
+
 }  // namespace
 }  // namespace saddle::test

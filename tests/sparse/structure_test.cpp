@@ -234,5 +234,31 @@ TEST_F(Structure, PlanningSurvivesEachFailedAllocation) {
   });
 }
 
+TEST_F(Structure, NewMatricesSurviveEachFailedAllocation) {
+  const reference_matrix<> matrix{2, 2, {{{0, 1}, 1}, {{1, 0}, 2}, {{1, 1}, 3}}};
+  const auto a = csr_of(exec(), matrix);
+  const auto ones = vector_of({1, 1});
+  const sum_plan sum{exec(), a.pattern(), a.pattern()};
+  const product_plan square{exec(), a.pattern(), a.pattern()};
+  const gram_plan gram{exec(), a.pattern()};
+  const auto expect_gives = [&](const reference_matrix<>& expected, auto make) {
+    expect_survives_each_failed_allocation(exec(), [&](const executor_type& on) {
+      EXPECT_TRUE(is_matrix(exec(), make(on), expected));
+    });
+  };
+  const auto values = a.values();
+  expect_gives(matrix, [&](const auto& on) { return sum.assemble(on, 3, values, -2, values); });
+  expect_gives(matrix.times(matrix),
+               [&](const auto& on) { return square.assemble(on, values, values); });
+  expect_gives(matrix.transposed().times(matrix).lower(),
+               [&](const auto& on) { return gram.assemble(on, values, view(ones)); });
+  expect_gives(matrix.transposed(), [&](const auto& on) { return transposed(on, view(a)); });
+  expect_gives(matrix.lower(), [&](const auto& on) { return without_zeros(on, view(a), 1); });
+  expect_survives_each_failed_allocation(exec(), [&](const executor_type& on) {
+    EXPECT_EQ(size_of_product(on, a.pattern(), a.pattern()).terms, 5);
+    EXPECT_EQ(size_of_gram(on, a.pattern()).terms, 4);
+  });
+}
+
 }  // namespace
 }  // namespace saddle::test

@@ -5,6 +5,7 @@
 
 #include <saddle/vector.hpp>
 
+#include "support/resource_checks.hpp"
 #include "vector/vector_test.hpp"
 
 namespace saddle::test {
@@ -142,6 +143,21 @@ TEST_F(Movement, ReportsMisuseAndLeavesTheOutput) {
   EXPECT_TRUE(fails_with([&] { compact(exec(), x, where(all), y, {}, workspace); }, "count has 0"));
   EXPECT_TRUE(same_bits(get(x), {1, 2, 3}));
   EXPECT_TRUE(same_bits(get(y), {8, 9}));
+}
+
+TEST_F(Movement, SurvivesEachFailedAllocation) {
+  const auto x = put(reals{1, 2, 3});
+  const auto mask = put(mask_bytes{1, 0, 1});
+  const auto indices = put(std::vector{0, 2});
+  expect_survives_each_failed_allocation(exec(), [&](const executor_type& counted) {
+    const auto packed = put(reals(2));
+    const auto spread = put(reals(3));
+    const vector_workspace workspace{counted};
+    validate_indices(counted, indices, 3);
+    EXPECT_EQ(compact(counted, x, where(mask), packed), 2);
+    EXPECT_EQ(expand(counted, packed, where(mask), spread), 2);
+    EXPECT_TRUE(same_bits(get(spread), {1, 0, 3}));
+  });
 }
 
 }  // namespace
