@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include <saddle/batched/detail/cuda/staged_matrices.cuh>
 #include <saddle/batched/detail/cuda/staging.cuh>
 #include <saddle/batched/detail/cuda/tuning.hpp>
 #include <saddle/batched/detail/problem.hpp>
@@ -18,27 +19,20 @@ namespace saddle::detail::cuda_batched {
 
 template <class T, int N>
 struct thread_storage {
-  // An odd stride puts the same entry of neighbouring systems in different banks. Order 5 would
-  // get 31, with which the systems that a warp stages together start in almost the same bank.
-  static constexpr int stride = N == 5 ? 37 : (N * N + N) | 1;
-  static constexpr int threads = thread_kernel_block(stride * sizeof(T));
+  static constexpr int threads = thread_kernel_block((N * N + N + 1) * sizeof(T));
 
-  /// Column N is the right-hand side.
-  __device__ T& operator()(int system, int row, int column) {
-    return entries[system * stride + row + column * N];
-  }
-
-  T entries[threads * stride];
+  staged_matrices<T, N, N, threads> matrices;
+  staged_matrices<T, N, 1, threads> sides;
   bool solved[threads];
 };
 
 template <class T, class Method, int N>
 __global__ __launch_bounds__(thread_storage<T, N>::threads,
-                             1) void thread_factor_kernel(const factor_problem<T> problem,
-                                                          const entry_walk matrix_walk,
-                                                          const entry_walk output_walk) {
+                             1) void thread_factor_kernel(const factor_problem<T> problem) {
   __shared__ thread_storage<T, N> staged;
   constexpr int threads = thread_storage<T, N>::threads;
+  constexpr matrix_part part =
+      batched::symmetric_method<Method> ? matrix_part::lower : matrix_part::whole;
   const block_share share{problem.count, threads};
   const int own = thread_index();
   const bool inverts = problem.step == batched_step::invert;
@@ -47,32 +41,26 @@ __global__ __launch_bounds__(thread_storage<T, N>::threads,
     sides.data += side * sides.column_stride;
     return sides;
   };
-  const auto fetch_side = [&](int side) {
-    output_walk.fetch_all<threads>(
-        sides_from(side), share.count,
-        [&](int system, int i, int /*j*/) -> T& { return staged(system, i, N); });
-  };
   const auto for_stored_entries = [](auto visit) {
 #pragma unroll
     for (int column = 0; column < N; ++column) {
 #pragma unroll
-      for (int row = batched::symmetric_method<Method> ? column : 0; row < N; ++row) {
+      for (int row = part == matrix_part::lower ? column : 0; row < N; ++row) {
         visit(row, column);
       }
     }
   };
 
-  matrix_walk.fetch_all<threads>(
-      share.of(problem.matrices), share.count,
-      [&](int system, int i, int j) -> T& { return staged(system, i, j); });
+  staged.matrices.template fetch_from<part>(share.of(problem.matrices), share.count);
   if (!inverts && problem.side_count > 0) {
-    fetch_side(0);
+    staged.sides.fetch_from(sides_from(0), share.count);
   }
   finish_fetches();
 
+  const bool by_rows = staged.matrices.by_rows(problem.matrices);
   T a[N][N] = {};
   int pivots[N] = {};
-  for_stored_entries([&](int row, int column) { a[row][column] = staged(own, row, column); });
+  for_stored_entries([&](int i, int j) { a[i][j] = staged.matrices(own, i, j, by_rows); });
   const pivot_record record = factor_in_registers(Method{}, a, pivots);
   if (own < share.count) {
     problem.status[share.first + own] = record.status;
@@ -82,20 +70,19 @@ __global__ __launch_bounds__(thread_storage<T, N>::threads,
   }
 
   if (problem.step == batched_step::factor) {
-    for_stored_entries([&](int row, int column) { staged(own, row, column) = a[row][column]; });
+    for_stored_entries([&](int i, int j) { staged.matrices(own, i, j, by_rows) = a[i][j]; });
     if constexpr (batched::pivoting_method<Method>) {
 #pragma unroll
       for (int k = 0; k < N; ++k) {
-        staged(own, k, N) = static_cast<T>(pivots[k]);
+        staged.sides(own, k, 0) = static_cast<T>(pivots[k]);
       }
     }
     __syncthreads();
-    matrix_walk.for_each<threads>(
-        share.of(problem.factors), share.count,
-        [&](T& entry, int system, int i, int j) { entry = staged(system, i, j); });
+    staged.matrices.template store_to<part>(share.of(problem.factors), share.count,
+                                            [](unsigned /*system*/) { return true; });
     if constexpr (batched::pivoting_method<Method>) {
       for (int k = own; k < share.count * N; k += threads) {
-        problem.pivots[share.first * N + k] = static_cast<int>(staged(k / N, k % N, N));
+        problem.pivots[share.first * N + k] = static_cast<int>(staged.sides(k / N, k % N, 0));
       }
     }
     return;
@@ -103,44 +90,42 @@ __global__ __launch_bounds__(thread_storage<T, N>::threads,
 
   // An inverse takes the matrix's place and leaves in one piece; other solutions leave one by one.
   staged.solved[own] = record.status == batched::success;
+  const auto solved = [&](unsigned system) { return staged.solved[system]; };
 #pragma unroll 1
   for (int side = 0; side < problem.side_count; ++side) {
     if (!inverts && side > 0) {
       __syncthreads();
-      fetch_side(side);
+      staged.sides.fetch_from(sides_from(side), share.count);
       finish_fetches();
     }
     T x[N];
 #pragma unroll
     for (int row = 0; row < N; ++row) {
-      x[row] = !inverts ? staged(own, row, N) : row == side ? T{1} : T{0};
+      x[row] = !inverts ? staged.sides(own, row, 0) : row == side ? T{1} : T{0};
     }
     solve_in_registers(Method{}, a, pivots, x);
+    const bool across = inverts && staged.matrices.by_rows(problem.sides);
+    T* const solution = inverts ? &staged.matrices(own, 0, side, across) : &staged.sides(own, 0, 0);
 #pragma unroll
     for (int row = 0; row < N; ++row) {
-      staged(own, row, inverts ? side : N) = x[row];
+      solution[row * (across ? N : 1)] = x[row];
     }
-    if (!inverts || side == N - 1) {
+    if (!inverts) {
       __syncthreads();
-      output_walk.for_each<threads>(sides_from(inverts ? 0 : side), share.count,
-                                    [&](T& entry, int system, int i, int j) {
-                                      if (staged.solved[system]) {
-                                        entry = staged(system, i, inverts ? j : N);
-                                      }
-                                    });
+      staged.sides.store_to(sides_from(side), share.count, solved);
     }
+  }
+  if (inverts) {
+    __syncthreads();
+    staged.matrices.store_to(sides_from(0), share.count, solved);
   }
 }
 
 template <class Method, int N, class T>
 void factor_by_threads(const cuda_executor& exec, const factor_problem<T>& problem) {
   constexpr int threads = thread_storage<T, N>::threads;
-  const matrix_part part =
-      batched::symmetric_method<Method> ? matrix_part::lower : matrix_part::whole;
-  const int output_columns = problem.step == batched_step::invert ? N : 1;
   launch(exec, thread_factor_kernel<T, Method, N>, {ceil_div(problem.count, threads), threads},
-         problem, entry_walk{problem.matrices, N, N, threads, threads, part},
-         entry_walk{problem.sides, N, output_columns, threads, threads});
+         problem);
 }
 
 }  // namespace saddle::detail::cuda_batched
