@@ -98,7 +98,7 @@ inline constexpr register_tile_shape float_register_tiles[] = {
 };
 inline constexpr register_tile_shape double_register_tiles[] = {
     {1, 1}, {2, 1, 1}, {3, 3}, {4, 2, 1}, {5, 5}, {6, 3, 3}, {7, 3, 1}, {8, 4, 1}, {10, 3, 2},
-    {14, 3}, {15, 2}, {any, 4},
+    {14, 3}, {15, 2}, {16, 4}, {18, 5, 2}, {any, 4},
 };
 
 // Estimated, from the registers, shared memory and bytes in flight of an H100.
