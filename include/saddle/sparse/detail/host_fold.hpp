@@ -49,7 +49,8 @@ inline constexpr size_type prefetch_distance = 256;
 /// other, but it tracks too few misses at once for values that are all over memory.
 enum class cache_level : std::uint8_t { first = 3, second = 2 };
 
-/// Judges by a sample from the middle of [first, end). It affects speed alone.
+/// Judges by neighbouring terms from all over [first, end), as one long run may be unlike the rest.
+/// It affects speed alone.
 template <std::signed_integral Offset, class Term>
 bool reads_scattered(const Term& term, size_type first, size_type end) {
   constexpr size_type sample = 64;
@@ -57,15 +58,16 @@ bool reads_scattered(const Term& term, size_type first, size_type end) {
   constexpr std::uintptr_t near_bytes = 1 << 16;
   if constexpr (prefetchable<Term, Offset>) {
     if (end - first >= least_worth_asking) {
-      const auto address = [&](size_type k) {
-        return reinterpret_cast<std::uintptr_t>(
-            term.source(static_cast<Offset>((first + end) / 2 + k)));
+      const auto address = [&](size_type position) {
+        return reinterpret_cast<std::uintptr_t>(term.source(static_cast<Offset>(position)));
       };
+      const size_type stride = ((end - first) / sample - 2) | 1;
       size_type jumps = 0;
       for (size_type k = 0; k < sample; ++k) {
-        jumps += address(k + 1) - address(k) + near_bytes > 2 * near_bytes ? 1 : 0;
+        const size_type at = first + k * stride;
+        jumps += address(at + 1) - address(at) + near_bytes > 2 * near_bytes ? 1 : 0;
       }
-      return 4 * jumps > 3 * sample;
+      return 2 * jumps > sample;
     }
   }
   return false;
