@@ -120,7 +120,7 @@ TEST_F(Buffer, BadCopyLeavesItsTargetAlone) {
   auto owner = to_buffer(exec(), std::vector{1, 2, 3, 4});
   const auto all = view(owner);
   EXPECT_TRUE(fails_with([&] { saddle::copy(exec(), all.subview(0, 1), all.subview(2, 2)); },
-                         "to has 2", "1 are needed"));
+                         "to has 2", "1 is needed"));
   EXPECT_TRUE(
       fails_with([&] { saddle::copy(exec(), all.subview(0, 2), all.subview(1, 2)); }, "overlap"));
   EXPECT_TRUE(fails_with([&] { saddle::copy(exec(), array_view<int, space>{nullptr, 4}, all); },

@@ -132,7 +132,7 @@ TEST_P(CusparseProduct, RefusesMisuse) {
   const auto multiply_into = [&](device_view<double> y) {
     return [&, y] { plan.multiply(exec(), 1, x, 0, y); };
   };
-  EXPECT_TRUE(fails_with(multiply_into(view(storage).subview(4, 1)), "y has 1 elements"));
+  EXPECT_TRUE(fails_with(multiply_into(view(storage).subview(4, 1)), "y has 1 element,"));
   EXPECT_TRUE(fails_with(multiply_into(x.subview(1, 2)), "x and y overlap"));
   EXPECT_TRUE(fails_with(multiply_into(a.values().subview(0, 2)), "the matrix and y overlap"));
   const auto heir = std::move(plan);

@@ -156,7 +156,7 @@ TEST_F(Mpi, AnErrorOnOneRankIsThrownOnAll) {
   const auto x = put(reals{1, 2});
   const auto y = x.subview(0, rank_ == culprit ? 1 : 2);
   EXPECT_TRUE(fails_with([&] { return mpi::dot(exec(), world_, x, y); },
-                         rank_ == culprit ? "dot: y has 1 elements, but 2"
+                         rank_ == culprit ? "dot: y has 1 element, but 2"
                                           : "failed on rank " + std::to_string(culprit)));
   EXPECT_EQ(mpi::dot(exec(), world_, x, x), 5 * ranks_);
 }

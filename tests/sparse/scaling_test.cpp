@@ -202,7 +202,7 @@ TEST_F(Scaling, RefusesWhatDoesNotFit) {
   EXPECT_TRUE(fails_with([&] { fix({0}).apply(exec(), view(pair), view(a), view(pair)); },
                          "fixed_values has 2 elements, but 1"));
   EXPECT_TRUE(fails_with([&] { scale(exec(), view(pair).subview(0, 1), view(a), {}); },
-                         "row_scales has 1 elements, but 2"));
+                         "row_scales has 1 element, but 2"));
   EXPECT_TRUE(fails_with(
       [&] {
         equilibration_plan{exec(), a.pattern()}.equilibrate(exec(), view(a), view(pair),

@@ -163,7 +163,7 @@ TEST_F(Map, ReportsMisuseAndLeavesTheOutput) {
   const auto m = put(mask_bytes{1, 1});
   const note_visit unused{};
   EXPECT_TRUE(fails_with([&] { map(exec(), where(m), positions, unused, positions.subview(0, 1)); },
-                         "map: operand 1 has 1 elements, but 2"));
+                         "map: operand 1 has 1 element, but 2"));
   const mask_view inside{reinterpret_cast<std::uint8_t*>(y.data()), 4};
   EXPECT_TRUE(fails_with([&] { fill(exec(), 1, y, where(inside)); }, "selection overlaps"));
 }

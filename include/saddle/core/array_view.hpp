@@ -107,8 +107,9 @@ template <class T, class Space>
 void require_size(array_view<T, Space> array, size_type expected, const char* call,
                   const char* name) {
   require(array.size() >= 0, call, ": ", name, " has a negative size, ", array.size());
-  require(array.size() == expected, call, ": ", name, " has ", array.size(), " elements, but ",
-          expected, " are needed");
+  require(array.size() == expected, call, ": ", name, " has ", array.size(),
+          array.size() == 1 ? " element" : " elements", ", but ", expected,
+          expected == 1 ? " is needed" : " are needed");
   require(array.empty() || array.data() != nullptr, call, ": ", name, " is a null pointer");
 }
 
