@@ -267,5 +267,29 @@ TYPED_TEST(batched_solve, RepeatsBitForBitWhereverASystemStands) {
   }
 }
 
+// Packed storage has its own path at these orders, which a failure interrupts.
+TYPED_TEST(batched_solve, TheSmallestSystemsHaveTheSameBitsInEveryStorage) {
+  constexpr int count = 35;
+  constexpr int singular = 17;
+  for (const method m : {method::lu, method::unpivoted_lu, method::cholesky}) {
+    for (int order = 1; order <= 4; ++order) {
+      matrices a = this->suitable(m, order, count);
+      a[singular] = dense::matrix{order, order, 0};
+      const matrices b = this->random_sides(order, count);
+      const results first = this->solve({m, kernel::thread}, a, b);
+      for (int k = 0; k < count; ++k) {
+        ASSERT_EQ(first.status[k], k == singular ? 1 : batched::success);
+        ASSERT_TRUE(k == singular || this->solves(a[k], first.values[k], b[k]));
+      }
+      for (const storage_style style : storage_styles) {
+        const setup how{m, kernel::thread, style, style};
+        const results found = this->solve(how, a, b);
+        EXPECT_EQ(found.status, first.status) << describe(how, order);
+        EXPECT_TRUE(found.values == first.values) << describe(how, order);
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace saddle::test
