@@ -64,9 +64,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--jobs", type=count, default=core_count(), metavar="N", help="compilers at a time")
     add("--limit", type=duration, default=default_limit(), metavar="SECONDS",
         help="for each stage (%(default).0f)")
-    add("--min-time", type=duration, default=0.1, metavar="SECONDS",
+    add("--min-time", type=duration, default=0.05, metavar="SECONDS",
         help="of each repetition of a host row (%(default)s)")
-    add("--repetitions", type=count, default=3, metavar="N", help="of a host row (%(default)s)")
+    add("--repetitions", type=count, default=7, metavar="N", help="of a host row (%(default)s)")
     arguments = parser.parse_intermixed_args()
     if unknown := [stage for stage in arguments.stages if stage not in summaries]:
         parser.error(f"there is no stage {unknown[0]!r}; the stages are {', '.join(summaries)}")

@@ -188,9 +188,7 @@ def collect(
             runner.fail(f"{program.name}: it ran no case")
 
 
-def benchmark(
-    programs: Sequence[Program], options: Options, runner: Runner, flags: Sequence[str] = ()
-) -> None:
+def benchmark(programs: Sequence[Program], options: Options, runner: Runner) -> None:
     def read(program: Program, file: str, _: str) -> int:
         rows = read_rows(program.name, file, timed=not options.simulator)
         runner.record.rows += rows
@@ -202,7 +200,7 @@ def benchmark(
         return len(rows)
 
     selection = [only(options.filter)] if options.filter else []
-    collect(programs, options, runner, [*flags, *selection], "--benchmark_out", read)
+    collect(programs, options, runner, selection, "--benchmark_out", read)
 
 
 def sweep(programs: Sequence[Program], options: Options, runner: Runner) -> None:
@@ -216,18 +214,23 @@ def sweep(programs: Sequence[Program], options: Options, runner: Runner) -> None
     collect(programs, options, runner, [], "--json", read)
 
 
-def host_flags(options: Options, seconds: float, repetitions: int) -> list[str]:
+def timed(program: Program, options: Options, seconds: float, repetitions: int) -> Program:
+    """Rows take turns, so that a machine's drift touches ours and the peer's alike."""
     if options.simulator:
         seconds, repetitions = 1e-6, 1
-    return [
-        f"--benchmark_min_time={seconds:f}",
-        f"--benchmark_repetitions={repetitions}",
-        "--benchmark_display_aggregates_only=true",
-    ]
+    # A sparse program holds one problem at a time, so its rows cannot come in any order.
+    turns = (
+        f"--rounds={repetitions}"
+        if program.takes_matrices
+        else f"--benchmark_repetitions={repetitions} --benchmark_enable_random_interleaving=true"
+    )
+    brief = "--benchmark_display_aggregates_only=true"
+    return replace(program, flags=f"{program.flags} --benchmark_min_time={seconds:f} {turns} {brief}")
 
 
 def host(options: Options, runner: Runner) -> None:
-    benchmark(HOST, options, runner, host_flags(options, options.min_time, options.repetitions))
+    programs = [timed(program, options, options.min_time, options.repetitions) for program in HOST]
+    benchmark(programs, options, runner)
 
 
 def fastest_host_kernels(rows: Sequence[Row]) -> list[str]:
@@ -248,8 +251,8 @@ def fastest_host_kernels(rows: Sequence[Row]) -> list[str]:
 
 
 def tune_host(options: Options, runner: Runner) -> None:
-    flags = host_flags(options, options.min_time / 4, 1)
-    benchmark(HOST_TUNERS, replace(options, filter=None), runner, flags)
+    programs = [timed(program, options, options.min_time / 2, 1) for program in HOST_TUNERS]
+    benchmark(programs, replace(options, filter=None), runner)
     runner.record.tuning = fastest_host_kernels(runner.record.rows)
 
 

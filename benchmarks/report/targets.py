@@ -108,6 +108,7 @@ HOST = (
     routes("assembly_host", "saddle_to_csr" + ONE, "eigen" + ONE, **each(1.5, *MESHES)),
     routes("assembly_host", "saddle_to_csr" + TWO, "eigen" + ONE, **each(2.5, *MESHES)),
     routes("assembly_host", "saddle_refresh" + ONE, "eigen" + ONE, **each(8, *MESHES)),
+    routes("assembly_host", "saddle_refresh_from_buffer" + ONE, "eigen" + ONE),
     Comparison(
         "batched_host",
         "solve/lu/{}/saddle",

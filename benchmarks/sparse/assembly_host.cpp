@@ -113,16 +113,28 @@ void time_plan(benchmark::State& state, const host_executor& exec, const checked
   }
 }
 
-void time_refresh(benchmark::State& state, const host_executor& exec,
-                  const checked_problem& problem) {
+void time_refresh_from(host_view<const double> values, benchmark::State& state,
+                       const host_executor& exec, const checked_problem& problem) {
   const assembly_plan plan{exec, problem.triplets().pattern()};
   std::vector<double> result(static_cast<std::size_t>(plan.entry_count()));
-  plan.refresh(exec, problem.triplets().values(), view(result));
+  plan.refresh(exec, values, view(result));
   problem.check(csr_view{plan.pattern(), view(result)});
   for ([[maybe_unused]] const auto iteration : state) {
-    plan.refresh(exec, problem.triplets().values(), view(result));
+    plan.refresh(exec, values, view(result));
     benchmark::ClobberMemory();
   }
+}
+
+void time_refresh(benchmark::State& state, const host_executor& exec,
+                  const checked_problem& problem) {
+  time_refresh_from(problem.triplets().values(), state, exec, problem);
+}
+
+/// A `buffer` asks for huge pages, which a `std::vector` does not.
+void time_refresh_from_buffer(benchmark::State& state, const host_executor& exec,
+                              const checked_problem& problem) {
+  const auto values = to_buffer(exec, problem.triplets().values());
+  time_refresh_from(view(values), state, exec, problem);
 }
 
 #ifdef SADDLE_WITH_EIGEN
@@ -169,6 +181,7 @@ void add_rows(suite& rows, command_line& arguments) {
 #ifdef SADDLE_WITH_EIGEN
     add_route("eigen", time_eigen, 1);
 #endif
+    add_route("saddle_refresh_from_buffer", time_refresh_from_buffer, 1);
     for (const int threads : thread_counts()) {
       add_route("saddle_to_csr", time_to_csr, threads);
       add_route("saddle_plan", time_plan, threads);

@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <saddle/core.hpp>
 
@@ -27,7 +28,8 @@ inline void report_time_per(benchmark::State& state, const std::string& item, si
       benchmark::Counter::kIsIterationInvariantRate | benchmark::Counter::kInvert};
 }
 
-/// Rows named PROBLEM/ROUTE/threads:N. A route that throws fails its row and the program.
+/// Rows named PROBLEM/ROUTE/threads:N. A route that throws fails its row and the program. With
+/// `--rounds=N` a problem's rows take turns N times, so that a machine's drift touches all alike.
 template <class Problem>
 class host_suite {
  public:
@@ -44,10 +46,11 @@ class host_suite {
         state.SkipWithError(failure.what());
       }
     };
-    const std::string row_name = name + "/" + route_name + "/threads:" + std::to_string(threads);
-    benchmark::RegisterBenchmark(row_name.c_str(), row)
-        ->UseRealTime()
-        ->Unit(benchmark::kMillisecond);
+    if (rows_.empty() || name != last_name_) {
+      rows_.emplace_back();
+      last_name_ = name;
+    }
+    rows_.back().emplace_back(name + "/" + route_name + "/threads:" + std::to_string(threads), row);
   }
 
   /// A benchmark's whole `main`.
@@ -57,6 +60,7 @@ class host_suite {
       command_line arguments{argc, argv};
       host_suite suite;
       add_rows(suite, arguments);
+      suite.register_rows(arguments.take_positive("rounds", {1}).back());
       arguments.require_all_taken();
       benchmark::RunSpecifiedBenchmarks();
       benchmark::Shutdown();
@@ -68,6 +72,22 @@ class host_suite {
   }
 
  private:
+  using named_row = std::pair<std::string, std::function<void(benchmark::State&)>>;
+
+  void register_rows(int rounds) const {
+    for (const auto& of_one_problem : rows_) {
+      for (int round = 0; round < rounds; ++round) {
+        for (const auto& [name, row] : of_one_problem) {
+          benchmark::RegisterBenchmark(name.c_str(), row)
+              ->UseRealTime()
+              ->Unit(benchmark::kMillisecond);
+        }
+      }
+    }
+  }
+
+  std::vector<std::vector<named_row>> rows_;
+  std::string last_name_;
   resident<Problem> problem_;
   bool failed_ = false;
 };
