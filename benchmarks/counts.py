@@ -9,12 +9,14 @@ import argparse
 import csv
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 
@@ -127,6 +129,8 @@ def products(simulator: Simulator) -> Iterator[Figure]:
         call = simulator.call("sparse/product_cuda_benchmark", f"{problem}/saddle_planned")
         moved = call["bytes_distinct"] / call["least_bytes"]
         yield Figure(f"planned SpMV, {problem}: bytes_distinct over compulsory", moved, 1.15)
+        touched = call["bytes_in_sectors"] / call["least_bytes"]
+        yield Figure(f"planned SpMV, {problem}: bytes_in_sectors over compulsory", touched)
         yield Figure(f"planned SpMV, {problem}: active lanes", call["lanes"], at_least=24)
 
 
@@ -153,23 +157,76 @@ def batched(simulator: Simulator) -> Iterator[Figure]:
     traffic = [sys.executable, str(Path(__file__).parent / "batched" / "traffic.py")]
     solve = ["batched/solve_cuda_benchmark", "--step=solve"]
     cases = {method: [*solve, f"--method={method}"] for method in ("lu", "cholesky", "ldlt")}
-    for name, (program, *flags) in (cases | {"gemm": ["batched/gemm_cuda_benchmark"]}).items():
+    cases["gemm"] = ["batched/gemm_cuda_benchmark"]
+    for scalar, (name, (program, *flags)) in product(("double", "float"), cases.items()):
         command = [*traffic, "--simulator", simulator.script, str(simulator.programs / program)]
         run = subprocess.run(
-            [*command, "--scalar=double", "--layout=column_major", *flags],
+            [*command, f"--scalar={scalar}", "--layout=column_major", *flags],
             capture_output=True,
             text=True,
             check=False,
         )
-        worst = re.findall(r"^(.+): at most (\S+) \(order \d+\), target (\S+):", run.stdout, re.M)
+        worst = re.findall(r"^(.+): at most (\S+) \((order \d+)\), target (\S+):", run.stdout, re.M)
         if not worst:
             sys.exit(f"traffic.py failed:\n{run.stderr}")
-        for count, value, target in worst:
-            yield Figure(f"{name}, worst order: {count}", float(value), float(target))
+        for count, value, order, target in worst:
+            yield Figure(f"{name}, {scalar}, worst at {order}: {count}", float(value), float(target))
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """What ptxas gave it. `local_bytes` includes the stack, and so any spill."""
+
+    name: str
+    registers: int
+    local_bytes: int
+
+
+def kernels_of(simulator: Simulator, program: str, pattern: str) -> list[Kernel]:
+    """Those whose mangled names match."""
+    if not shutil.which("cuobjdump"):
+        sys.exit("the group 'resources' needs cuobjdump on PATH")
+    listing = subprocess.check_output(
+        ["cuobjdump", "-res-usage", simulator.programs / program], text=True
+    )
+    usage = re.findall(r"Function (\S+):\s+REG:(\d+) STACK:(\d+) SHARED:\d+ LOCAL:(\d+)", listing)
+    kernels = [
+        Kernel(name, int(registers), int(stack) + int(local))
+        for name, registers, stack, local in usage
+        if re.search(pattern, name)
+    ]
+    if not kernels:
+        sys.exit(f"{program} has no machine code for a kernel that matches {pattern!r}")
+    return kernels
+
+
+def resources(simulator: Simulator) -> Iterator[Figure]:
+    for program, pattern, most_local in (
+        ("batched/solve", "^_ZN6saddle6detail12cuda_batched", 0),
+        ("batched/gemm", "^_ZN6saddle6detail[0-9]+gemm_", 0),
+        ("vector/vector", "^_ZN6saddle6detail", None),
+        ("sparse/assembly", "^_ZN6saddle6detail", None),
+        ("sparse/product", "^_ZN6saddle6detail[0-9]+(fold|row_sums)_kernel", None),
+    ):
+        kernels = kernels_of(simulator, f"{program}_cuda_benchmark", pattern)
+        yield Figure(f"{program}: most registers", max(each.registers for each in kernels))
+        local = max(each.local_bytes for each in kernels)
+        yield Figure(f"{program}: most bytes of local memory", local, most_local)
+    for name, ours, by_hand in (
+        ("nested_init", "fixed_shape.*nested_init_point", "nested_init_by_hand"),
+        ("polybench_2mm", "fixed_shape.*product_entry", "product_by_hand"),
+        ("diffusion_3dpa", "fixed_shape.*apply_element", "diffusion7by_hand"),
+    ):
+        used, allowed = (
+            max(each.registers for each in kernels_of(simulator, "core/indexing_cuda_benchmark", p))
+            for p in (ours, by_hand)
+        )
+        yield Figure(f"{name}: registers, beside hand-written CUDA's", used, allowed)
 
 
 GROUPS: dict[str, Callable[[Simulator], Iterator[Figure]]] = {
-    group.__name__: group for group in (assembly, vectors, indexing, products, kkt, batched)
+    group.__name__: group
+    for group in (assembly, vectors, indexing, products, kkt, batched, resources)
 }
 
 

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from .machine import core_count
 from .results import Row, read_context, read_points, read_rows
@@ -141,22 +142,28 @@ def sanitize(tool: str, options: Options, runner: Runner) -> None:
     listing = subprocess.check_output([*ctest(options), "-L", "^cuda$", "--show-only=json-v1"])
     # The other tests are scripts and MPI jobs, which start the same kernels.
     tests = [test for test in json.loads(listing)["tests"] if test["name"].endswith("_cuda_test")]
+    for test in tests:
+        if "command" not in test:
+            runner.fail(f"{test['name']}: it is not built; build-tests makes it")
+    # The tool slows a program many times over, and one program would outlast the rest.
+    workers = min(options.jobs, 8)
+    shards = max(workers // 2, 1)
 
-    def check(name: str, command: list[str] | None) -> str:
-        if not command:
-            runner.fail(f"{name}: it is not built; build-tests makes it")
-            return ""
+    def check(test: dict[str, Any], shard: int) -> str:
+        name = f"{test['name']}-{shard + 1}-of-{shards}"
+        part = ["env", f"GTEST_TOTAL_SHARDS={shards}", f"GTEST_SHARD_INDEX={shard}"]
         output = runner.run(
             name,
-            [*sanitizer(tool, options), *command],
+            [*part, *sanitizer(tool, options), *test["command"]],
             echo=False,
             excuse=lambda status, _: status == ALL_TESTS_SKIPPED,
         )
         runner.say(" ".join([f"{name}:", *output.splitlines()[-1:]]))
         return output
 
-    pool = ThreadPoolExecutor(min(options.jobs, 8))
-    outputs = "".join(pool.map(lambda test: check(test["name"], test.get("command")), tests))
+    # Shard by shard, so that a stage which runs out of time has seen some of every program.
+    parts = [(test, shard) for shard in range(shards) for test in tests if "command" in test]
+    outputs = "".join(ThreadPoolExecutor(workers).map(lambda part: check(*part), parts))
     if not re.search(r"PASSED  \] [1-9]", outputs):
         runner.fail(f"no CUDA test of {options.test_build} ran and passed")
 
