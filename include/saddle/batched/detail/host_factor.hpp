@@ -69,6 +69,9 @@ void factor_tile(Method /*method*/, const Tile a, typename Tile::pivot* pivots,
   for (int panel = 0; panel < n; panel += host_panel) {
     const int end = smaller(panel + host_panel, n);
     factor_panel<Method>(a, panel, end, pivots, next);
+    if (end == n) {
+      return;  // lets a constant order do away with the loop
+    }
     for (int j = end; j < n; ++j) {
       SADDLE_HOST_UNROLL
       for (int i = 1; i < host_panel; ++i) {
@@ -96,15 +99,15 @@ void factor_tile(Method /*method*/, const Tile a, typename Tile::pivot* /*pivots
       next.fetch(k);
       if constexpr (takes_roots) {
         const auto pivot = a(k, k);
-        const auto sizes = magnitude(pivot);
-        const auto roots =
-            make_simd<T, Tile::systems>([&](int s) { return std::sqrt(lane_of(sizes, s)); });
-        a(k, k) = where_sound<T>(pivot, roots, pivot);
+        a(k, k) = where_sound<T>(pivot, square_root<T, Tile::systems>(magnitude(pivot)), pivot);
       }
       a.scale(k, k + 1, reciprocal_or_zero<T>(a(k, k)));
       for (int j = k + 1; j < end; ++j) {
         a.template subtract<1, 1>(k, j, j, weight);
       }
+    }
+    if (end == n) {
+      return;
     }
     update_after_panel(a, panel, [](int column) { return column; }, weight);
   }

@@ -11,7 +11,8 @@
 // template argument, so files that are built for different targets share no class.
 namespace saddle::detail {
 
-#if defined(__AVX512F__)
+// nvcc's device pass never runs this code, and version 13.0 crashes on vectors of 16 floats.
+#if defined(__AVX512F__) && !defined(__CUDA_ARCH__)
 constexpr int native_simd_bytes = 64;
 #elif defined(__AVX__)
 constexpr int native_simd_bytes = 32;
@@ -60,6 +61,21 @@ SADDLE_INLINE auto lane_of(const Vector& x, [[maybe_unused]] int lane) {
   } else {
     return x[lane];
   }
+}
+
+/// `std::sqrt` may set errno, so a compiler takes it lane by lane.
+template <class T, int Lanes>
+SADDLE_INLINE simd<T, Lanes> square_root(simd<T, Lanes> x) {
+#if defined(__AVX__) && !defined(__CUDA_ARCH__)
+  if constexpr (Lanes > 1 && std::is_same_v<T, float>) {
+    asm("vsqrtps %0, %0" : "+v"(x));
+    return x;
+  } else if constexpr (Lanes > 1) {
+    asm("vsqrtpd %0, %0" : "+v"(x));
+    return x;
+  }
+#endif
+  return make_simd<T, Lanes>([&](int lane) { return std::sqrt(lane_of(x, lane)); });
 }
 
 /// For lanes that each hold 0 or 1.
