@@ -6,3 +6,6 @@ saddle_cuda_test(batched_cuda_test solvers.cu lane_group_solver.cu calls_cholesk
 
 saddle_host_test(batched_gemm_host_test gemm_test.cpp)
 saddle_cuda_test(batched_gemm_cuda_test gemm_cuda_test.cu)
+
+saddle_host_test(batched_wide_host_test wide_vectors_test.cpp)
+target_compile_options(batched_wide_host_test PRIVATE -O2 -march=native)

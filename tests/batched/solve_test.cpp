@@ -269,9 +269,9 @@ TYPED_TEST(batched_solve, RepeatsBitForBitWhereverASystemStands) {
 
 // Packed storage has its own path at these orders, which a failure interrupts.
 TYPED_TEST(batched_solve, TheSmallestSystemsHaveTheSameBitsInEveryStorage) {
-  constexpr int count = 35;
+  constexpr int count = 51;
   constexpr int singular = 17;
-  for (const method m : {method::lu, method::unpivoted_lu, method::cholesky}) {
+  for (const method m : all_methods) {
     for (int order = 1; order <= 4; ++order) {
       matrices a = this->suitable(m, order, count);
       a[singular] = dense::matrix{order, order, 0};
@@ -282,7 +282,8 @@ TYPED_TEST(batched_solve, TheSmallestSystemsHaveTheSameBitsInEveryStorage) {
         ASSERT_TRUE(k == singular || this->solves(a[k], first.values[k], b[k]));
       }
       for (const storage_style style : storage_styles) {
-        const setup how{m, kernel::thread, style, style};
+        const setup how{m, kernel::thread, style, style,
+                        order % 2 == 0 ? triangle::upper : triangle::lower};
         const results found = this->solve(how, a, b);
         EXPECT_EQ(found.status, first.status) << describe(how, order);
         EXPECT_TRUE(found.values == first.values) << describe(how, order);

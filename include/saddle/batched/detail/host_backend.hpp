@@ -115,7 +115,7 @@ SADDLE_INLINE unsigned report_outcomes(const factor_problem<T>& problem, const T
     std::fill_n(problem.status + first, Tile::systems, batched::success);
     return first_lanes(Tile::systems);
   }
-  // Only Bunch-Kaufman needs them to be judged, and some methods never set them.
+  // Only Bunch-Kaufman is judged by its pivots, and some methods never set any.
   const auto* blocks = kind_of<Method> == method_kind::ldlt ? pivots : nullptr;
   unsigned succeeded = 0;
   for (int s = 0; s < used; ++s) {
@@ -170,12 +170,14 @@ template <int Order, int Lanes, class Method, class T>
 [[gnu::flatten, gnu::noinline]] void factor_tiny_share(const factor_problem<T> problem,
                                                        batch_share share) {
   alignas(widest_simd_bytes) T scratch[host_scratch_for<T, Lanes, Lanes>(Order)];
+  // One call of `factor_share` serves both cases, as it is inlined.
   const bool packed = is_packed_solve(problem);
-  for (size_type first = share.begin; first < share.end;) {
-    first = packed ? solve_packed<Order, Lanes, Method>(problem, first, share.end) : first;
-    const size_type end = packed ? smaller(first + Lanes, share.end) : share.end;
-    factor_share<Lanes, Lanes, Method>(problem, Order, {share.task, first, end}, scratch);
-    first = end;
+  for (batch_share rest = share; rest.begin < share.end; rest.begin = rest.end) {
+    if (packed) {
+      rest.begin = solve_packed<Order, Lanes, Method>(problem, rest.begin, share.end);
+      rest.end = smaller(rest.begin + Lanes, share.end);
+    }
+    factor_share<Lanes, Lanes, Method>(problem, Order, rest, scratch);
   }
 }
 

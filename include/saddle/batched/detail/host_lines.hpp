@@ -64,8 +64,8 @@ SADDLE_INLINE void deal_lines(Vector (&rows)[Length],
   }
 }
 
-/// A line of the caller's entries for each lane: entry i of lane l is at `data[l * lane_stride + i
-/// * step]`.
+/// A line of the caller's entries for each lane. Entry i of lane l is at
+/// `data[l * lane_stride + i * step]`.
 template <class T>
 struct lane_lines {
   T* data;

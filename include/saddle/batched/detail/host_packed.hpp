@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 
 #include <saddle/batched/detail/host_factor.hpp>
+#include <saddle/batched/detail/host_lane_lu.hpp>
 #include <saddle/batched/detail/host_lines.hpp>
 #include <saddle/batched/detail/host_simd.hpp>
 #include <saddle/batched/detail/host_substitute.hpp>
@@ -17,7 +19,7 @@
 // every stride a constant, a vector of systems stays in registers from load to store.
 namespace saddle::detail {
 
-/// By columns or by rows.
+/// Whether a problem is that job, with its matrices stored by columns or by rows.
 template <class T>
 bool is_packed_solve(const factor_problem<T>& problem) {
   const int n = problem.order;
@@ -28,29 +30,47 @@ bool is_packed_solve(const factor_problem<T>& problem) {
          smaller(a.row_stride, a.column_stride) == 1 && larger(a.row_stride, a.column_stride) == n;
 }
 
+template <int Order, class Method, class T, int Lanes>
+SADDLE_INLINE void load_packed(const host_tile<T, Lanes, Lanes>& a, const T* from, bool by_rows) {
+  constexpr int area = Order * Order;
+  if constexpr (batched::symmetric_method<Method>) {  // whose other triangle must not be read
+    if (by_rows) {
+      a.load({from, area, Order, 1}, 0, Lanes, matrix_part::lower);
+    } else {
+      a.load({from, area, 1, Order}, 0, Lanes, matrix_part::lower);
+    }
+  } else {
+    simd<T, Lanes> given[area];
+    gather<Lanes, T>({from, area, 1, area}, Lanes, given, 1);
+    SADDLE_HOST_UNROLL
+    for (int k = 0; k < area; ++k) {
+      a(k % Order, k / Order) = by_rows ? given[k % Order * Order + k / Order] : given[k];
+    }
+  }
+}
+
 /// Stops at the first vector of systems that is short or holds a failure, and returns its start.
 template <int Order, int Lanes, class Method, class T>
 SADDLE_INLINE size_type solve_packed(const factor_problem<T>& problem, size_type first,
                                      size_type end) {
   using vector = simd<T, Lanes>;
   using tile = host_tile<T, Lanes, Lanes>;
-  constexpr int area = Order * Order;
-  const bool by_rows = problem.matrices.row_stride != 1;
   for (; first + Lanes <= end; first += Lanes) {
-    vector given[area];
-    vector x[Order];
-    T* const sides = problem.sides.data + first * Order;
-    gather<Lanes, T>({problem.matrices.data + first * area, area, 1, area}, Lanes, given, 1);
-    gather<Lanes, T>({sides, Order, 1, Order}, Lanes, x, 1);
-
     vector storage[tile::storage_for(Order) / Lanes];
     const tile a{reinterpret_cast<T*>(storage), Order};
-    SADDLE_HOST_UNROLL
-    for (int k = 0; k < area; ++k) {
-      a(k % Order, k / Order) = by_rows ? given[k % Order * Order + k / Order] : given[k];
-    }
+    load_packed<Order, Method>(a, problem.matrices.data + first * Order * Order,
+                               problem.matrices.row_stride != 1);
+    vector x[Order];
+    T* const sides = problem.sides.data + first * Order;
+    gather<Lanes, T>({sides, Order, 1, Order}, Lanes, x, 1);
+
     vector pivots[Order];
-    factor_tile(Method{}, a, pivots, {});
+    if constexpr (std::same_as<Method, batched::lu>) {
+      static_assert(Order <= host_panel);
+      factor_panel_by_lanes<Order>(a, 0, Order, pivots, {});
+    } else {
+      factor_tile(Method{}, a, pivots, {});
+    }
     fresh_factors_solver<Method>{}(factors_in(a, pivots), x);
     if (!all_sound(Method{}, a)) {
       break;

@@ -61,8 +61,9 @@ struct staged_matrices {
   __device__ void for_each(strided_batch<U> batch, unsigned systems, Visit visit) {
     static_assert(Columns == 1 || Columns == Rows);
     const auto own = static_cast<unsigned>(thread_index());
+    // The bound makes each gap a constant. For other areas it would only cost registers.
     if constexpr (Threads % area == 0) {
-      __builtin_assume(own < Threads);  // makes each gap a constant; elsewhere it costs registers
+      __builtin_assume(own < Threads);
     }
     const bool flipped = by_rows(batch);
     const strided_batch<U> lines = flipped ? batch.transposed() : batch;
@@ -85,7 +86,8 @@ struct staged_matrices {
     } else if (lines.batch_stride == 1) {
 #pragma unroll 1
       for (unsigned line = 0; line < Columns; ++line) {
-#pragma unroll(Columns)  // a side's addresses would be held across the solve
+        // Not for a single column: its addresses would stay in registers across the solve.
+#pragma unroll(Columns)
         for (unsigned place = 0; place < Rows; ++place) {
           visit_at(own, place, line);
         }
