@@ -170,7 +170,7 @@ def batched(simulator: Simulator) -> Iterator[Figure]:
         if not worst:
             sys.exit(f"traffic.py failed:\n{run.stderr}")
         for count, value, order, target in worst:
-            yield Figure(f"{name}, {scalar}, worst at {order}: {count}", float(value), float(target))
+            yield Figure(f"{name}, {scalar}, worst {order}: {count}", float(value), float(target))
 
 
 @dataclass(frozen=True)
@@ -184,8 +184,6 @@ class Kernel:
 
 def kernels_of(simulator: Simulator, program: str, pattern: str) -> list[Kernel]:
     """Those whose mangled names match."""
-    if not shutil.which("cuobjdump"):
-        sys.exit("the group 'resources' needs cuobjdump on PATH")
     listing = subprocess.check_output(
         ["cuobjdump", "-res-usage", simulator.programs / program], text=True
     )
@@ -201,6 +199,9 @@ def kernels_of(simulator: Simulator, program: str, pattern: str) -> list[Kernel]
 
 
 def resources(simulator: Simulator) -> Iterator[Figure]:
+    if not shutil.which("cuobjdump"):
+        print("Registers and spills are not counted, as cuobjdump is not on PATH.")
+        return
     for program, pattern, most_local in (
         ("batched/solve", "^_ZN6saddle6detail12cuda_batched", 0),
         ("batched/gemm", "^_ZN6saddle6detail[0-9]+gemm_", 0),

@@ -231,8 +231,8 @@ def timed(program: Program, options: Options, seconds: float, repetitions: int) 
         if program.takes_matrices
         else f"--benchmark_repetitions={repetitions} --benchmark_enable_random_interleaving=true"
     )
-    brief = "--benchmark_display_aggregates_only=true"
-    return replace(program, flags=f"{program.flags} --benchmark_min_time={seconds:f} {turns} {brief}")
+    common = f"--benchmark_min_time={seconds:f} --benchmark_display_aggregates_only=true"
+    return replace(program, flags=f"{program.flags} {common} {turns}")
 
 
 def host(options: Options, runner: Runner) -> None:

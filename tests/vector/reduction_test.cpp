@@ -94,6 +94,15 @@ TEST_F(Reduction, SharesALongPassWithAShortOne) {
   EXPECT_EQ(of_few, value(reduction::sum(few)));
 }
 
+TEST_F(Reduction, OfOneTileKeepsItsBitsBesideALongerOne) {
+  const auto many = put(random_.values<double>(20'000));
+  for (const size_type length : {1, 33, 8192, 8193}) {
+    const auto few = many.subview(1, length);
+    EXPECT_EQ(std::get<1>(evaluate(exec(), reduction::sum(many), reduction::sum(few))),
+              value(reduction::sum(few)));
+  }
+}
+
 TEST_F(Reduction, MatchesTheReferenceOnSeededCases) {
   for (int round = 0; round < 40 && !HasFailure(); ++round) {
     const sample of{random_, random_.below(size_type{2} << random_.below(16))};

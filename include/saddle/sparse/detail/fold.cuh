@@ -58,6 +58,7 @@ __device__ void gather_window(fold_storage<T>& storage, Offset first, int count,
 /// and so the run is a long one.
 template <class Offset>
 __device__ int end_of_owned_runs(const run_word<Offset>* words, int last_word, int owned) {
+  static_assert(longest_short_run <= warp_lanes * word_terms, "a warp must span the overlap");
   const int word = owned / word_terms + lane_index();
   const unsigned heads = word <= last_word ? words[word].heads : 0;
   const int lane = lowest_lane(__ballot_sync(whole_warp, heads != 0));

@@ -61,6 +61,7 @@ bool reads_scattered(const Term& term, size_type first, size_type end) {
       const auto address = [&](size_type position) {
         return reinterpret_cast<std::uintptr_t>(term.source(static_cast<Offset>(position)));
       };
+      // Odd, so as not to keep step with a mesh's period, and short enough to stay inside.
       const size_type stride = ((end - first) / sample - 2) | 1;
       size_type jumps = 0;
       for (size_type k = 0; k < sample; ++k) {

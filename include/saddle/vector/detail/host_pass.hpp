@@ -177,7 +177,7 @@ template <class Output, std::size_t... I, class... Jobs>
 auto wait_for_pass(const host_executor& exec,
                    const indexed_pass<std::index_sequence<I...>, Jobs...>& pass) {
   auto total = pass.identity();
-  // Sharing out costs as much as reducing a few hundred elements.
+  // One tile is never shared out, and preparing to would be a fifth of a short call.
   if (((field<I>(pass.jobs).slots() <= host_tile) && ...)) {
     return pass(total, {{vec::reduce_from(field<I>(pass.jobs), 0)}...});
   }
