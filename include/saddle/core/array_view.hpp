@@ -103,14 +103,22 @@ bool overlap(array_view<T, Space> a, array_view<U, Space> b) noexcept {
          first_b < first_a + bytes_of(a);
 }
 
+/// Apart from its check, so that the check is small enough to be inlined.
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_array(size_type size, size_type expected,
+                                                                const char* call,
+                                                                const char* name) {
+  require(size >= 0, call, ": ", name, " has a negative size, ", size);
+  require(size == expected, call, ": ", name, " has ", size, size == 1 ? " element" : " elements",
+          ", but ", expected, expected == 1 ? " is needed" : " are needed");
+  fail(call, ": ", name, " is a null pointer");
+}
+
 template <class T, class Space>
 void require_size(array_view<T, Space> array, size_type expected, const char* call,
                   const char* name) {
-  require(array.size() >= 0, call, ": ", name, " has a negative size, ", array.size());
-  require(array.size() == expected, call, ": ", name, " has ", array.size(),
-          array.size() == 1 ? " element" : " elements", ", but ", expected,
-          expected == 1 ? " is needed" : " are needed");
-  require(array.empty() || array.data() != nullptr, call, ": ", name, " is a null pointer");
+  if (array.size() < 0 || array.size() != expected || (!array.empty() && array.data() == nullptr)) {
+    refuse_array(array.size(), expected, call, name);
+  }
 }
 
 }  // namespace detail
