@@ -50,10 +50,11 @@ class Results:
         return self.rows.get((program, name), Row(program, name))
 
     def cases(self, program: str, template: str) -> list[str]:
-        """What fills the `{}` of `template` in the names of the program's rows."""
+        """What fills the `{}` of `template` in the names of the program's rows. Sizes are sorted."""
         pattern = re.compile("(.+)".join(map(re.escape, template.split("{}"))))
         names = (name for owner, name in self.rows if owner == program)
-        return [found[1] for name in names if (found := pattern.fullmatch(name))]
+        cases = [found[1] for name in names if (found := pattern.fullmatch(name))]
+        return sorted(cases, key=int) if all(map(str.isdigit, cases)) else cases
 
 
 def whole_objects(text: str) -> Iterator[dict[str, Any]]:
