@@ -43,7 +43,7 @@ concept prefetchable = requires(const Term& term, Offset position) {
   { term.source(position) } -> std::convertible_to<const void*>;
 };
 
-inline constexpr size_type prefetch_distance = 256;
+inline constexpr int prefetch_distance = 256;
 
 /// The locality argument of `__builtin_prefetch`. Level 1 is best for values that are near each
 /// other, but it tracks too few misses at once for values that are all over memory.
@@ -74,13 +74,16 @@ bool reads_scattered(const Term& term, size_type first, size_type end) {
   return false;
 }
 
+/// Term `base + k`. Values that are near each other share cache lines, so every third is fetched.
+/// Every fourth would keep step with a mesh, and always miss the same lines.
 template <cache_level Level, std::signed_integral Offset, class Term>
-auto fetch_ahead(const Term& term, size_type position) {
+auto fetch_ahead(const Term& term, Offset base, int k) {
   if constexpr (prefetchable<Term, Offset>) {
-    __builtin_prefetch(term.source(static_cast<Offset>(position + prefetch_distance)), 0,
-                       static_cast<int>(Level));
+    if (Level == cache_level::second || k % 3 == 0) {
+      __builtin_prefetch(term.source(base + k + prefetch_distance), 0, static_cast<int>(Level));
+    }
   }
-  return term(static_cast<Offset>(position));
+  return term(base + k);
 }
 
 /// Folds the whole runs that fill [first, end), each from the left. The functors are copies, which
@@ -114,7 +117,7 @@ void fold_from_left(const run_table<Offset, host_space>& runs, size_type first, 
     const std::uint32_t heads = heads_from(words, position);
     SADDLE_HOST_UNROLL
     for (int bit = 0; bit < step; ++bit) {
-      take((heads >> bit & 1) != 0, fetch_ahead<Level, Offset>(term, position + bit));
+      take((heads >> bit & 1) != 0, fetch_ahead<Level>(term, static_cast<Offset>(position), bit));
     }
   }
   take_singly(end);
