@@ -66,7 +66,11 @@ bool reads_scattered(const Term& term, size_type first, size_type end) {
       size_type jumps = 0;
       for (size_type k = 0; k < sample; ++k) {
         const size_type at = first + k * stride;
-        jumps += address(at + 1) - address(at) + near_bytes > 2 * near_bytes ? 1 : 0;
+        const auto far_from = [&](size_type other) {
+          return address(at) - address(other) + near_bytes > 2 * near_bytes;
+        };
+        // Terms that alternate between two places, as an arrowhead's do, are not scattered.
+        jumps += far_from(at + 1) && far_from(at + 2) ? 1 : 0;
       }
       return 2 * jumps > sample;
     }
