@@ -227,6 +227,8 @@ __global__ __launch_bounds__(tensor_thread_bound(Fragments)) void gemm_tensor_co
   const int b_offset =
       plan.a.elements + (warp_column + lane_index() / mma_depth) * plan.b.row_stride;
   const int column = warp_column + lane_index() % mma_depth * 2;
+  // Holding the row and the column apart would spill at 8 fragments.
+  double* const first_corner = &problem.c(0, first_row + row, first_column + column);
 
   // With a stage to spare, half of each scheduler's warps multiply while the others fetch.
   constexpr int schedulers = 4;
@@ -238,8 +240,8 @@ __global__ __launch_bounds__(tensor_thread_bound(Fragments)) void gemm_tensor_co
     const int b_phase = phase_of(&problem.b(matrix, first_column, 0));
     warp_tile<Fragments> tile;
     const auto for_each_entry = [&](auto visit) {
-      tile.for_each_entry(&problem.c(matrix, first_row + row, first_column + column),
-                          problem.c.column_stride, rows - row, columns - column, visit);
+      tile.for_each_entry(first_corner + matrix * problem.c.batch_stride, problem.c.column_stride,
+                          rows - row, columns - column, visit);
     };
     // The sums start from beta C, so that all its loads are in flight with no registers to spare.
     if (problem.beta != 0.0) {
