@@ -82,6 +82,7 @@ SADDLE_INLINE simd<T, Lanes> square_root(simd<T, Lanes> x) {
 template <class Vector>
 SADDLE_INLINE bool all_lanes_set(const Vector& flags) {
   const Vector ones = Vector{} + 1;
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): 1 has a single representation.
   return std::memcmp(&flags, &ones, sizeof(Vector)) == 0;
 }
 
