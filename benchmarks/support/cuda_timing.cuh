@@ -168,6 +168,7 @@ class cuda_case {
     exec().synchronize();
     detail::require(work.check(), "the result is wrong");
     const std::size_t kept_blocks = kept_.block_count();
+    raw_times seconds;
     if (!device_.timed()) {
       // counts.py finds what one call does from runs with and without a sample.
       for (std::size_t sample = 0; sample < device_.samples(); ++sample) {
@@ -175,15 +176,14 @@ class cuda_case {
       }
       exec().synchronize();
     } else {
-      const raw_times seconds = device_.seconds_of(work);
-      seconds_ = median_of(seconds);
-      state_.SetLabel(joined(seconds, 1e6));
+      seconds = device_.seconds_of(work);
     }
     detail::require(kept_.block_count() == kept_blocks, "a peer allocated while it was timed");
-    for ([[maybe_unused]] const auto iteration : state_) {
-      state_.SetIterationTime(seconds_);
-    }
+    record(seconds);
   }
+
+  /// In place of `measure`, for a call that the body has checked and timed by the wall clock.
+  void record_wall_time(double seconds) { record(simulated() ? raw_times{} : raw_times{seconds}); }
 
   /// A figure that does not depend on time.
   void report(const std::string& name, double value) { state_.counters[name] = value; }
@@ -210,6 +210,16 @@ class cuda_case {
   }
 
  private:
+  void record(const raw_times& seconds) {
+    if (!seconds.empty()) {
+      seconds_ = median_of(seconds);
+      state_.SetLabel(joined(seconds, 1e6));
+    }
+    for ([[maybe_unused]] const auto iteration : state_) {
+      state_.SetIterationTime(seconds_);
+    }
+  }
+
   timing_device& device_;
   benchmark::State& state_;
   kept_memory kept_;

@@ -30,10 +30,10 @@ inline void report_time_per(benchmark::State& state, const std::string& item, si
 
 /// Rows named PROBLEM/ROUTE/threads:N. A route that throws fails its row and the program. With
 /// `--rounds=N` a problem's rows take turns N times, so that a machine's drift touches all alike.
-template <class Problem>
+template <class Problem, class Input = triplet_problem>
 class host_suite {
  public:
-  using maker = std::function<triplet_problem()>;
+  using maker = std::function<Input()>;
   using route = std::function<void(benchmark::State&, const host_executor&, const Problem&)>;
 
   void add(const std::string& name, const maker& make, const std::string& route_name,

@@ -9,3 +9,6 @@ saddle_cuda_benchmark(vector_cuda_benchmark vector_cuda.cu)
 if(TARGET vector_cuda_benchmark)
   target_link_libraries(vector_cuda_benchmark PRIVATE CUDA::cublas)
 endif()
+
+saddle_host_benchmark(scenarios_host_benchmark scenarios_host.cpp)
+saddle_cuda_benchmark(scenarios_cuda_benchmark scenarios_cuda.cu)

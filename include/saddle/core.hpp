@@ -20,4 +20,5 @@
 #include <saddle/core/memory_space.hpp>
 #include <saddle/core/reduce.hpp>
 #include <saddle/core/scalar.hpp>
+#include <saddle/core/scenarios.hpp>
 #include <saddle/core/symmetric.hpp>

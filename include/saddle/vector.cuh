@@ -9,3 +9,4 @@
 #include <saddle/vector/detail/cuda/move_kernels.cuh>
 #include <saddle/vector/detail/cuda/ordered_update.cuh>
 #include <saddle/vector/detail/cuda/pass_kernels.cuh>
+#include <saddle/vector/detail/cuda/scenario_pass.cuh>

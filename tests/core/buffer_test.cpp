@@ -1,8 +1,11 @@
 #include <gtest/gtest.h>
 
+#include <array>
 #include <complex>
 #include <cstdint>
+#include <deque>
 #include <limits>
+#include <span>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -29,6 +32,12 @@ concept viewable = requires(Owner&& owner) { view(std::forward<Owner>(owner)); }
 
 static_assert(viewable<buffer<int, space>&> && !viewable<buffer<int, space>>);
 static_assert(viewable<const std::vector<int>&> && !viewable<std::vector<int>>);
+static_assert(viewable<std::span<int>> && !viewable<std::array<int, 2>>);
+static_assert(!viewable<const std::vector<int>> && !viewable<std::vector<bool>&>);
+static_assert(!viewable<std::deque<int>&> && !viewable<std::vector<std::vector<int>>&>);
+static_assert(std::same_as<decltype(view(std::declval<device_view<int>&>())), device_view<int>>);
+static_assert(std::same_as<decltype(view(std::span<const int>{})), host_view<const int>>);
+static_assert(std::same_as<decltype(view(std::declval<const std::span<int>&>())), host_view<int>>);
 
 template <class From, class To>
 concept host_copies =
@@ -51,6 +60,15 @@ class Buffer : public executor_test {
     }
   }
 };
+
+TEST_F(Buffer, CopiesFromAndToAnyContiguousRange) {
+  const std::array given{1, 2, 3};
+  int found[5]{};
+  const auto owner = to_buffer(exec(), view(given));
+  copy(exec(), view(owner), view(std::span{found}.subspan(1, 3)));
+  exec().synchronize();
+  EXPECT_EQ(to_host(host_executor{1}, view(found)), (std::vector{0, 1, 2, 3, 0}));
+}
 
 TEST_F(Buffer, EveryValueTypeComesBackUnchanged) {
   expect_round_trips<double>();

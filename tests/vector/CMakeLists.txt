@@ -8,6 +8,7 @@ saddle_host_test(
   movement_test.cpp
   number_test.cpp
   reduction_test.cpp
+  scenario_test.cpp
   step_test.cpp
   threads_test.cpp)
 saddle_cuda_test(vector_cuda_test vector.cu)

@@ -8,5 +8,6 @@
 #include "movement_test.cpp"
 #include "number_test.cpp"
 #include "reduction_test.cpp"
+#include "scenario_test.cpp"
 #include "step_test.cpp"
 #include "stream_test.cuh"

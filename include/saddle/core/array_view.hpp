@@ -5,10 +5,12 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <ranges>
 #include <type_traits>
 #include <vector>
 
 #include <saddle/core/config.hpp>
+#include <saddle/core/detail/host_range.hpp>
 #include <saddle/core/error.hpp>
 #include <saddle/core/memory_resource.hpp>
 
@@ -72,19 +74,18 @@ using host_view = array_view<T, host_space>;
 template <element T>
 using device_view = array_view<T, device_space>;
 
-template <element T, class Allocator>
-host_view<T> view(std::vector<T, Allocator>& vector) noexcept {
-  return {vector.data(), static_cast<size_type>(vector.size())};
+/// A view of a contiguous range on the host, such as a `std::vector`, `std::array` or `std::span`.
+/// A temporary that owns its elements is refused, since the view would dangle.
+template <detail::host_range Range>
+host_view<detail::range_element<Range>> view(Range&& range) noexcept {
+  return {std::ranges::data(range), static_cast<size_type>(std::ranges::size(range))};
 }
 
-template <element T, class Allocator>
-host_view<const T> view(const std::vector<T, Allocator>& vector) noexcept {
-  return {vector.data(), static_cast<size_type>(vector.size())};
+/// A view is its own view, and stays in its space.
+template <element T, memory_space Space>
+array_view<T, Space> view(array_view<T, Space> array) noexcept {
+  return array;
 }
-
-/// A view of a temporary would dangle.
-template <element T, class Allocator>
-void view(const std::vector<T, Allocator>&&) = delete;
 
 namespace detail {
 

@@ -47,6 +47,10 @@ class host_executor : public detail::executor_base {
 
 namespace detail {
 
+inline bool is_capturing(const host_executor& /*exec*/) {
+  return false;
+}
+
 inline void require_not_capturing(const host_executor& /*exec*/, const char* /*call*/) {}
 
 inline host_executor allocating_from(const host_executor& exec,

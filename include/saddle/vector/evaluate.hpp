@@ -6,6 +6,8 @@
 #include <saddle/core/detail/checks.hpp>
 #include <saddle/core/detail/reduction.hpp>
 #include <saddle/core/executor.hpp>
+#include <saddle/vector/detail/host/scenario_pass.hpp>
+#include <saddle/vector/detail/scenario_pass.hpp>
 #include <saddle/vector/detail/shared/evaluation.hpp>
 #include <saddle/vector/detail/shared/pass.hpp>
 #include <saddle/vector/workspace.hpp>
@@ -47,6 +49,23 @@ SADDLE_PER_TARGET void evaluate(
   run_pass(exec, make_pass(placed.reduction.work...), partials,
            pass_output<state_of<Reductions...>, Results...>{nullptr,
                                                             make_record(placed.result.data()...)});
+}
+
+/// The same for reductions that each end in `.into(per_scenario{results})`. Their vectors hold as
+/// many scenarios as there are results, and positions count from a scenario's start. A scenario
+/// that is switched off keeps its result. Only enqueues: no wait and no allocation.
+///
+/// A result's bits also depend on neither its scenario's place nor the number of scenarios.
+template <memory_space Space, executor_for<Space> Executor, reduction_in<Space>... Reductions>
+  requires detail::vec::one_pass<Reductions...>
+SADDLE_PER_TARGET void evaluate(const Executor& exec, vector_workspace<Space>& workspace,
+                                const detail::vec::placed_per_scenario<Reductions>&... placed) {
+  using namespace detail::vec;
+  using state = state_of<Reductions...>;
+  const auto scenarios = make_scenario_pass(exec, placed...);
+  auto* const partials =
+      detail::scratch_as<state>(view(workspace), detail::reduce_partials, "evaluate");
+  run_scenario_pass(exec, scenarios, partials, view(workspace).size() / size_type{sizeof(state)});
 }
 
 }  // namespace saddle

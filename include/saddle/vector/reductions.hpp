@@ -63,8 +63,8 @@ auto sum(array_view<T, Space> x) {
   return describe({"sum", {"x"}}, folding(total_of<T>{0}, formula::same{}, combine::sum{}), x);
 }
 
-template <number T, detail::readable_as<T> U, memory_space Space>
-auto dot(array_view<T, Space> x, array_view<U, Space> y) {
+template <number T, memory_space Space, detail::vec::vector_of<T, Space> Y>
+auto dot(array_view<T, Space> x, Y y) {
   using namespace detail::vec;
   using term = formula::in_type<total_of<T>, formula::product>;
   return describe({"dot", {"x", "y"}}, folding(total_of<T>{0}, term{}, combine::sum{}), x,
@@ -72,8 +72,8 @@ auto dot(array_view<T, Space> x, array_view<U, Space> y) {
 }
 
 /// The sum of conj(x[i]) y[i], as BLAS's dotc.
-template <detail::vec::complex_element T, detail::readable_as<T> U, memory_space Space>
-auto dot(array_view<T, Space> x, array_view<U, Space> y) {
+template <detail::vec::complex_element T, memory_space Space, detail::vec::vector_of<T, Space> Y>
+auto dot(array_view<T, Space> x, Y y) {
   using namespace detail::vec;
   return describe({"dot", {"x", "y"}}, conjugated_dot_rule<std::remove_const_t<T>>{}, x, as<T>(y));
 }

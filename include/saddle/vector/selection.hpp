@@ -8,6 +8,8 @@
 #include <saddle/core/array_view.hpp>
 #include <saddle/core/index.hpp>
 #include <saddle/core/memory_space.hpp>
+#include <saddle/core/scenarios.hpp>
+#include <saddle/vector/detail/shared/scenario_selections.hpp>
 #include <saddle/vector/detail/shared/selections.hpp>
 #include <saddle/vector/distinct_indices.hpp>
 
@@ -17,19 +19,43 @@ namespace saddle {
 template <class Selection, class Space>
 concept selection_in = std::same_as<Selection, detail::vec::everything> ||
                        std::same_as<Selection, detail::vec::by_mask<Space>> ||
+                       detail::vec::selects_scenarios_in<Selection, Space> ||
                        (detail::vec::is_list<Selection> &&
                         std::same_as<typename decltype(Selection::array)::space, Space>);
 
 /// Selects the elements whose byte in `mask` is not 0.
 template <detail::vec::mask_byte Byte, memory_space Space>
 detail::vec::by_mask<Space> where(array_view<Byte, Space> mask) noexcept {
-  return {{reinterpret_cast<const unsigned char*>(mask.data()), mask.size()}, true};
+  return detail::vec::select_by(mask, true);
 }
 
 /// Selects the elements whose byte in `mask` is 0.
 template <detail::vec::mask_byte Byte, memory_space Space>
 detail::vec::by_mask<Space> unless(array_view<Byte, Space> mask) noexcept {
-  return {saddle::where(mask).array, false};
+  return detail::vec::select_by(mask, false);
+}
+
+/// The same two with one mask for all scenarios.
+template <detail::vec::mask_byte Byte, memory_space Space>
+detail::vec::by_shared_mask<Space> where(same_for_all<Byte, Space> mask) noexcept {
+  return detail::vec::select_by(mask, true);
+}
+
+template <detail::vec::mask_byte Byte, memory_space Space>
+detail::vec::by_shared_mask<Space> unless(same_for_all<Byte, Space> mask) noexcept {
+  return detail::vec::select_by(mask, false);
+}
+
+/// The same two with a byte for each scenario, which selects all of it or none. A `.where(mask)` or
+/// an `.unless(mask)` may follow, to choose among the elements of those that are selected.
+template <detail::vec::mask_byte Byte, memory_space Space>
+detail::vec::by_scenario<Space> where(per_scenario<Byte, Space> flags) noexcept {
+  return detail::vec::select_by(flags, true);
+}
+
+template <detail::vec::mask_byte Byte, memory_space Space>
+detail::vec::by_scenario<Space> unless(per_scenario<Byte, Space> flags) noexcept {
+  return detail::vec::select_by(flags, false);
 }
 
 /// Selects the elements at these zero-based positions. A call works as a loop over the list would,

@@ -39,4 +39,32 @@ constexpr int index_bits(size_type count) {
   return count <= 1 ? 0 : static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
 }
 
+/// Divides numbers from 0 to 2^63 - 1 by one multiplication, as Granlund and Montgomery do. A GPU
+/// has no instruction for a division.
+class fixed_divisor {
+ public:
+  constexpr fixed_divisor() : fixed_divisor{1} {}
+
+  constexpr explicit fixed_divisor(size_type value)
+      : value_{value},
+        shift_{index_bits(value)},
+        factor_{static_cast<std::uint64_t>((__uint128_t{1} << (63 + shift_)) / value) + 1} {}
+
+  [[nodiscard]] SADDLE_HOST_DEVICE constexpr size_type value() const { return value_; }
+
+  [[nodiscard]] SADDLE_HOST_DEVICE constexpr size_type quotient(size_type dividend) const {
+    const __uint128_t product = __uint128_t{2 * static_cast<std::uint64_t>(dividend)} * factor_;
+    return static_cast<size_type>(static_cast<std::uint64_t>(product >> 64) >> shift_);
+  }
+
+  [[nodiscard]] SADDLE_HOST_DEVICE constexpr size_type remainder(size_type dividend) const {
+    return dividend - quotient(dividend) * value_;
+  }
+
+ private:
+  size_type value_;
+  int shift_;
+  std::uint64_t factor_;
+};
+
 }  // namespace saddle::detail

@@ -68,6 +68,7 @@ class row_plan {
   }
 
   [[nodiscard]] size_type workspace_bytes() const noexcept { return sums_.workspace_bytes(); }
+  [[nodiscard]] size_type bytes_per_set() const noexcept { return sums_.bytes_per_set(); }
   [[nodiscard]] std::size_t bytes() const noexcept {
     return sums_.bytes() + filled_rows_.bytes() + empty_rows_.bytes();
   }
@@ -75,7 +76,7 @@ class row_plan {
   /// Calls `store(row, sum)` for each row of each set. Only enqueues.
   template <element T, executor_for<Space> Executor, class Term, class Store>
   void sum(const Executor& exec, array_view<const Offset, Space> offsets, const Term& term,
-           const Store& store, size_type sets, optional_workspace<Space> workspace,
+           const Store& store, set_count sets, optional_workspace<Space> workspace,
            const char* call) const {
     if (offsets.size() <= 1) {
       return;
@@ -90,7 +91,7 @@ class row_plan {
     } else {
       sums_.template sum<T, sum_in_any_order>(exec, term, store_run, sets, workspace, call);
       saddle::for_each(
-          exec, sets * empty_rows_.size(),
+          exec, sets.count * empty_rows_.size(),
           store_empty_row<T, Offset, Store>{empty_rows_.data(), empty_rows_.size(), store});
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <utility>
 
@@ -49,7 +50,7 @@ class run_sums {
   run_sums(const Executor& exec, run_table<Offset, Space>&& runs, size_type sets_at_once = 1)
       : runs_{std::move(runs)},
         sets_at_once_{sets_at_once},
-        scratch_{exec, sets_at_once * runs_.chunks * size_type{partial_bytes}} {}
+        scratch_{exec, sets_at_once * bytes_per_set()} {}
 
   run_sums(run_sums&& other) noexcept { *this = std::move(other); }
 
@@ -65,6 +66,9 @@ class run_sums {
 
   [[nodiscard]] const run_table<Offset, Space>& table() const noexcept { return runs_; }
   [[nodiscard]] size_type workspace_bytes() const noexcept { return scratch_.size(); }
+  [[nodiscard]] size_type bytes_per_set() const noexcept {
+    return runs_.chunks * size_type{partial_bytes};
+  }
   [[nodiscard]] std::size_t bytes() const noexcept {
     return runs_.bytes() + static_cast<std::size_t>(scratch_.size());
   }
@@ -81,22 +85,27 @@ class run_sums {
 
   /// Calls `visit(range)` for as many sets at a time as the scratch can serve.
   template <class Visit>
-  void for_each_range(size_type sets, const Visit& visit) const {
-    const size_type step = runs_.chunks == 0 ? sets : sets_at_once_;
-    for (size_type first = 0; first < sets; first += step) {
-      visit(set_range{first, smaller(step, sets - first)});
+  void for_each_range(set_count sets, const Visit& visit) const {
+    // A GPU stores a run of one chunk at once.
+    const bool needs_scratch =
+        runs_.chunks > (std::same_as<Space, host_space> ? 0 : runs_.long_runs.size());
+    const size_type step =
+        needs_scratch ? larger(sets_at_once_, sets.workspace_bytes / bytes_per_set()) : sets.count;
+    for (size_type first = 0; first < sets.count; first += step) {
+      visit(set_range{first, smaller(step, sets.count - first)});
     }
   }
 
   /// Calls `store(run, sum)` for each run of each set.
   template <element T, class Sum = combine::sum, executor_for<Space> Executor, class Term,
             class Store>
-  void sum(const Executor& exec, const Term& term, const Store& store, size_type sets = 1,
-           optional_workspace<Space> workspace = {}, const char* call = "") const {
+  void sum(const Executor& exec, const Term& term, const Store& store, set_count sets = 1,
+           optional_workspace<Space> workspace = {}, const char* call = "",
+           const Sum& add = {}) const {
     with_partials<T, Sum>(exec, workspace, call, [&](T* partials) {
       if (runs_.runs > 0) {
         for_each_range(sets, [&](set_range range) {
-          fold_sets<T>(exec, runs_, range, term, Sum{}, store, partials);
+          fold_sets<T>(exec, runs_, range, term, add, store, partials);
         });
       }
     });

@@ -51,6 +51,15 @@ struct set_range {
   size_type count = 1;
 };
 
+/// How many sets a call has.
+struct set_count {
+  constexpr set_count(size_type sets, size_type bytes = 0) : count{sets}, workspace_bytes{bytes} {}
+
+  size_type count;
+  /// What the fold may fill of the caller's workspace, if more than a plan asks for.
+  size_type workspace_bytes;
+};
+
 /// A term or a store for one set. One that has no `for_set` is the same for all.
 template <class Functor>
 SADDLE_HOST_DEVICE Functor in_set(const Functor& functor, size_type set) {

@@ -9,7 +9,9 @@
 #include <saddle/core/detail/complex_parts.hpp>
 #include <saddle/core/detail/narrowing.hpp>
 #include <saddle/core/scalar.hpp>
+#include <saddle/core/scenarios.hpp>
 #include <saddle/vector/detail/shared/operands.hpp>
+#include <saddle/vector/detail/shared/selections.hpp>
 
 // How a call's arguments become operands. Converting one never throws: a number that does not fit
 // is refused with the call's other checks, which know its name and can tell the other ranks.
@@ -41,6 +43,22 @@ template <class Operand, class T, class Space>
 concept operand_of = lies_in<Operand, Space> &&
                      (readable_as<value_of<Operand>, T> || converts_to_number<Operand, T>);
 
+template <class Operand, class Space>
+inline constexpr bool is_vector_in = false;
+
+template <class T, class Space>
+inline constexpr bool is_vector_in<array_view<T, Space>, Space> = true;
+
+template <class T, class Space>
+inline constexpr bool is_vector_in<same_for_all<T, Space>, Space> = true;
+
+/// An input that no number can stand for: a view, plain or `same_for_all`.
+template <class Operand, class T, class Space>
+concept vector_of = is_vector_in<Operand, Space> && readable_as<value_of<Operand>, T>;
+
+template <class Operand, class Space>
+concept mask_in = is_vector_in<Operand, Space> && mask_byte<value_of<Operand>>;
+
 template <class Operand>
 struct converted {
   Operand operand{};
@@ -71,19 +89,32 @@ template <class T, class Space>
 using coefficient_of = std::type_identity_t<converted_coefficient<std::remove_const_t<T>, Space>>;
 
 template <class Alpha, class T, class Space>
+concept scenario_coefficient_in =
+    std::same_as<Alpha, per_scenario<std::remove_const_t<T>, Space>> ||
+    std::same_as<Alpha, per_scenario<const T, Space>>;
+
+/// What multiplies a vector of real or integer `T`s: a number, a view of one, or `per_scenario`.
+template <class Alpha, class T, class Space>
+concept coefficient_in = std::convertible_to<Alpha, coefficient_of<T, Space>> ||
+                         scenario_coefficient_in<Alpha, T, Space>;
+
+template <class Alpha, class T, class Space>
 concept real_coefficient_for = std::convertible_to<Alpha, coefficient_of<real_of<T>, Space>>;
 
 /// What multiplies a vector of complex `T`s: a real or a complex number, or a view of one.
 template <class Alpha, class T, class Space>
 concept real_or_complex_coefficient_for =
-    real_coefficient_for<Alpha, T, Space> || std::convertible_to<Alpha, T> ||
-    std::convertible_to<Alpha, coefficient<T, Space>>;
+    coefficient_in<Alpha, real_of<T>, Space> || std::convertible_to<Alpha, T> ||
+    std::convertible_to<Alpha, coefficient<T, Space>> || scenario_coefficient_in<Alpha, T, Space>;
 
 /// A real stays real, since a zero imaginary part times an infinite element would be NaN.
 template <class T, class Space, class Alpha>
 auto as_coefficient(const Alpha& alpha) {
   if constexpr (real_coefficient_for<Alpha, T, Space>) {
     return coefficient_of<real_of<T>, Space>{alpha};
+  } else if constexpr (scenario_coefficient_in<Alpha, T, Space> ||
+                       scenario_coefficient_in<Alpha, real_of<T>, Space>) {
+    return alpha;
   } else if constexpr (std::convertible_to<Alpha, T>) {
     return coefficient<T, Space>{static_cast<T>(alpha)};
   } else {

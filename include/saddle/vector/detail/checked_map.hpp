@@ -13,8 +13,11 @@
 #include <saddle/vector/detail/arguments.hpp>
 #include <saddle/vector/detail/host/listed.hpp>
 #include <saddle/vector/detail/host/map.hpp>
+#include <saddle/vector/detail/host/scenario_map.hpp>
 #include <saddle/vector/detail/index_checks.hpp>
 #include <saddle/vector/detail/shared/operands.hpp>
+#include <saddle/vector/detail/shared/scenario_operands.hpp>
+#include <saddle/vector/detail/shared/scenario_selections.hpp>
 #include <saddle/vector/detail/shared/selections.hpp>
 
 namespace saddle::detail::vec {
@@ -34,18 +37,8 @@ struct mapped_value<T, Function, indexed_record<std::index_sequence<I...>, Opera
 };
 
 template <class Executor, class Selection, class T, class Space, class Function, class... Operands>
-void map_operands(const Executor& exec, const call_names& names, const Selection& selection,
-                  array_view<T, Space> output, const Function& function,
-                  const Operands&... operands) {
-  require_size(output, output.size(), names.call, "the output");
-  vec::check_selection<false>(exec, selection, output.size(), names.call);
-  if constexpr (!std::same_as<Selection, everything>) {
-    require(!overlap(output, selection.array), names.call, ": the selection overlaps the output");
-  }
-  [[maybe_unused]] std::size_t k = 0;
-  ((vec::check_operand(operands, output.size(), names.call, names.operands[k]),
-    vec::check_aliasing(output, operands, names.call, names.operands[k]), ++k),
-   ...);
+void map_selected(const Executor& exec, const Selection& selection, array_view<T, Space> output,
+                  const Function& function, const Operands&... operands) {
   if constexpr (is_unchecked_list<Selection>) {
     using value = mapped_value<T, Function, record<Operands...>>;
     update_in_order(exec, selection.array, output, value{function, vec::make_record(operands...)});
@@ -54,12 +47,42 @@ void map_operands(const Executor& exec, const call_names& names, const Selection
   }
 }
 
+template <class Executor, class Selection, class T, class Space, class Function, class... Operands>
+void map_operands(const Executor& exec, const call_names& names, const Selection& selection,
+                  array_view<T, Space> output, const Function& function,
+                  const Operands&... operands) {
+  require_size(output, output.size(), names.call, "the output");
+  vec::check_selection<false>(exec, selection, output.size(), names.call);
+  if constexpr (!std::same_as<Selection, everything>) {
+    require(!vec::overlaps_selection(output, selection), names.call,
+            ": the selection overlaps the output");
+  }
+  [[maybe_unused]] std::size_t k = 0;
+  ((vec::check_operand(operands, output.size(), names.call, names.operands[k]),
+    vec::check_aliasing(output, operands, names.call, names.operands[k]), ++k),
+   ...);
+  if constexpr ((has_scenarios<Selection> || ... || has_scenarios<Operands>)) {
+    scenario_count count{output.size(), names.call};
+    count.note(selection, "the selection");
+    k = 0;
+    (count.note(operands, names.operands[k++]), ...);
+    if constexpr (std::same_as<Space, host_space> && !is_list<Selection>) {
+      vec::map_each_scenario(exec, count.get(), selection, output, function, operands...);
+    } else {
+      vec::map_selected(exec, selection, output, function, operands...);
+    }
+  } else {
+    vec::map_selected(exec, selection, output, function, operands...);
+  }
+}
+
 template <class Executor, class Selection, class T, class Space, class Function, class... Arguments>
 void checked_map(const Executor& exec, const call_names& names, const Selection& selection,
                  array_view<T, Space> output, const Function& function,
                  const Arguments&... arguments) {
   first_misfit{names, arguments...}.require_none(names.call);
-  vec::map_operands(exec, names, selection, output, function, vec::operand_from(arguments)...);
+  vec::map_operands(exec, names, vec::laid_over(selection, output.size()), output, function,
+                    vec::laid_over(vec::operand_from(arguments), output.size())...);
 }
 
 /// Throws if a sequence of integers, given by host numbers, would end beyond its type's range.

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <concepts>
 #include <limits>
+#include <type_traits>
 
 #include <saddle/core/array_view.hpp>
 #include <saddle/core/buffer.hpp>
@@ -55,16 +56,19 @@ struct step_limit {
 };
 
 /// Checks the fraction of a rule that limits steps. One in a view is read only if `may_read`;
-/// otherwise a bad one makes the step NaN.
+/// otherwise a bad one makes the step NaN, as one of a scenario's own always does.
 template <class Executor, class Rule, class Operands>
   requires std::same_as<decltype(Rule::function), step_limit<typename Rule::value_type>>
-void check_values(const Executor& exec, const Rule& /*rule*/, const Operands& operands,
-                  bool may_read, const char* call) {
+void check_values([[maybe_unused]] const Executor& exec, const Rule& /*rule*/,
+                  const Operands& operands, [[maybe_unused]] bool may_read,
+                  [[maybe_unused]] const char* call) {
   const auto& given = field<2>(operands);
-  if (may_read || !given.is_view()) {
-    const auto fraction = given.is_view() ? read_value(exec, given.values().data()) : given.get();
-    require(is_fraction(fraction), call, ": fraction must be above 0 and at most 1, but is ",
-            fraction);
+  if constexpr (!has_scenarios<std::remove_cvref_t<decltype(given)>>) {
+    if (may_read || !given.is_view()) {
+      const auto fraction = given.is_view() ? read_value(exec, given.values().data()) : given.get();
+      require(is_fraction(fraction), call, ": fraction must be above 0 and at most 1, but is ",
+              fraction);
+    }
   }
 }
 

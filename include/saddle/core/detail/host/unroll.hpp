@@ -1,10 +1,10 @@
 #pragma once
 
-// Unrolls a short loop in host code, even at -O2. nvcc warns of this pragma, but passes it on.
+// nvcc warns of the pragma below, but passes it on. The warning stays off for the rest of the file,
+// because nvcc 13.0 can loop for ever once a template has pushed and popped its diagnostics.
 #ifdef __NVCC__
-#define SADDLE_HOST_UNROLL                                                                \
-  _Pragma("nv_diagnostic push") _Pragma("nv_diag_suppress 1675") _Pragma("GCC unroll 16") \
-      _Pragma("nv_diagnostic pop")
-#else
-#define SADDLE_HOST_UNROLL _Pragma("GCC unroll 16")
+#pragma nv_diag_suppress 1675
 #endif
+
+// Unrolls a short loop in host code, even at -O2.
+#define SADDLE_HOST_UNROLL _Pragma("GCC unroll 16")

@@ -29,7 +29,9 @@ struct run_table_view {
 template <class T>
 struct fold_storage {
   static constexpr int window = fold_tuning.threads * fold_terms_per_thread<T>;
-  static_assert(window > longest_short_run, "the CUDA executor folds values of up to 64 bytes");
+  static_assert(
+      window > longest_short_run,
+      "the CUDA executor folds values of up to 64 bytes; block_assembly_plan takes larger blocks");
 
   // Padded, or the threads of equally long runs would all read one bank.
   __device__ T& term(int index) { return terms[index + index / 16]; }
@@ -335,29 +337,47 @@ void fold_runs(const cuda_executor& exec, const run_table<Offset, device_space>&
   }
 }
 
-/// A thread for each term of each set. Those at the head of a run sum it.
-template <class T, class Offset, class Term, class Store>
+/// The place of the set bit that has `before` others below it.
+__device__ inline int nth_bit(unsigned bits, int before) {
+  int place = 0;
+#pragma unroll
+  for (int half = word_terms / 2; half > 0; half /= 2) {
+    place += __popc(bits & lanes_below(place + half)) <= before ? half : 0;
+  }
+  return place;
+}
+
+/// A thread for each run of each set.
+template <class T, class Offset, class Term, class Sum, class Store>
 struct sum_small_set {
   const run_word<Offset>* words;
-  size_type count;
+  int word_count;
+  fixed_divisor runs;
   size_type first_set;
   Term terms;
+  Sum add;
   Store stores;
 
-  [[nodiscard]] __device__ bool is_head(int position) const {
-    return (words[position / word_terms].heads >> position % word_terms & 1) != 0;
-  }
-
   __device__ void operator()(size_type index) const {
-    const auto head = static_cast<int>(index % count);
-    if (is_head(head)) {
-      const Term term = in_set(terms, first_set + index / count);
-      T sum = term(head);
-      for (int position = head + 1; !is_head(position); ++position) {
-        sum = combine::sum{}(sum, term(position));
-      }
-      in_set(stores, first_set + index / count)(runs_before(words, head), sum);
+    const auto run = static_cast<int>(runs.remainder(index));
+    int word =
+        partition_point(1, word_count, [&](int k) { return words[k].runs_before <= run; }) - 1;
+    const int bit = nth_bit(words[word].heads, run - static_cast<int>(words[word].runs_before));
+    const int begin = word * word_terms + bit;
+    unsigned later_heads = words[word].heads & (~1U << bit);
+    while (later_heads == 0) {
+      later_heads = words[++word].heads;
     }
+    const int end = word * word_terms + lowest_lane(later_heads);
+
+    const size_type set = first_set + runs.quotient(index);
+    const Term term = in_set(terms, set);
+    T sum = term(begin);
+#pragma unroll 4
+    for (int position = begin + 1; position < end; ++position) {
+      sum = add(sum, term(position));
+    }
+    in_set(stores, set)(static_cast<Offset>(run), sum);
   }
 };
 
@@ -366,9 +386,10 @@ void fold_sets(const cuda_executor& exec, const run_table<Offset, device_space>&
                set_range sets, const Term& term, const Sum& sum, const Store& store, T* partials) {
   // A block for each of many small sets would stand nearly empty.
   if (sets.count > 1 && runs.long_runs.empty() && is_small_set<T>(runs.terms)) {
-    saddle::for_each(exec, sets.count * runs.terms,
-                     sum_small_set<T, Offset, Term, Store>{runs.words.data(), runs.terms,
-                                                           sets.first, term, store});
+    saddle::for_each(exec, sets.count * runs.runs,
+                     sum_small_set<T, Offset, Term, Sum, Store>{
+                         runs.words.data(), static_cast<int>(run_words_for(runs.terms)),
+                         fixed_divisor{runs.runs}, sets.first, term, sum, store});
   } else {
     fold_runs<T>(exec, runs, term, sum, store, partials, sets);
   }

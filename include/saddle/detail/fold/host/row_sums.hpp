@@ -24,6 +24,18 @@ namespace host_sparse {
 
 inline constexpr size_type least_unrolled_row = 16;
 
+/// About 12 MB of a matrix. Beyond that it is likely to come from memory, whose latency the
+/// processor's own prefetching does not hide: asking ahead made short rows 1.5 times as fast.
+/// Within the cache it costs a tenth. Measured on an AMD EPYC.
+inline constexpr size_type least_streamed_terms = 1 << 20;
+
+template <bool Streams, class Term>
+[[gnu::always_inline]] inline void fetch_ahead_if(const Term& term, size_type position) {
+  if constexpr (Streams) {
+    term.fetch_ahead(position);
+  }
+}
+
 template <class T, class Term>
 [[gnu::always_inline]] inline T add_terms(T sum, const Term& term, size_type first, size_type end) {
   for (size_type position = first; position < end; ++position) {
@@ -33,10 +45,11 @@ template <class T, class Term>
 }
 
 /// Four sums at a time hide the latency of an addition.
-template <class T, class Term>
+template <class T, bool Streams, class Term>
 [[gnu::always_inline]] inline T sum_unrolled(const Term& term, size_type position, size_type end) {
   T sums[] = {term(position), term(position + 1), term(position + 2), term(position + 3)};
   for (position += 4; end - position >= 4; position += 4) {
+    fetch_ahead_if<Streams>(term, position);
     SADDLE_HOST_UNROLL
     for (int k = 0; k < 4; ++k) {
       sums[k] = plus(sums[k], term(position + k));
@@ -46,16 +59,17 @@ template <class T, class Term>
 }
 
 /// Leaves out rows of more than `longest` terms. The functors are copies, which no store can alias.
-template <class T, index_integer Offset, class Term, class Store>
+template <class T, bool Streams = false, index_integer Offset, class Term, class Store>
 [[gnu::noinline]] void sum_each_row(const Offset* offsets, size_type first, size_type end,
                                     size_type longest, const Term term, const Store store) {
   size_type begin = offsets[first];
   for (size_type row = first; row < end; ++row) {
     const size_type next = offsets[row + 1];
+    fetch_ahead_if<Streams>(term, begin);
     if (next - begin < least_unrolled_row) [[likely]] {
       store(row, add_terms(zero<T>(), term, begin, next));
     } else if (next - begin <= longest) {
-      store(row, sum_unrolled<T>(term, begin, next));
+      store(row, sum_unrolled<T, Streams>(term, begin, next));
     }
     begin = next;
   }
@@ -77,7 +91,22 @@ void sum_row_span(const Offset* offsets, size_type first, size_type end, Offset 
       first = last;
     }
   }
+  if constexpr (requires { term.fetch_ahead(first); }) {
+    if (offsets[end] - offsets[first] >= least_streamed_terms) {
+      return sum_each_row<T, true>(offsets, first, end, longest, term, store);
+    }
+  }
   sum_each_row<T>(offsets, first, end, longest, term, store);
+}
+
+/// Whether each set has a matrix of its own, which is best read from end to end.
+template <class Term>
+bool has_own_values([[maybe_unused]] const Term& term) {
+  if constexpr (requires { term.value_stride(); }) {
+    return term.value_stride() != 0;
+  } else {
+    return false;
+  }
 }
 
 /// Threads take equal shares of rows plus terms. `also(first, end)` gets each share's terms.
@@ -95,7 +124,7 @@ void sum_shared_rows(const host_executor& exec, host_view<const Offset> offsets,
                    const size_type first = rows_started_before(first_step);
                    const size_type end = rows_started_before(end_step);
                    // Several sets take turns on a span of rows while it is in the cache.
-                   const size_type span = sets.count > 1 ? 128 : rows;
+                   const size_type span = sets.count > 1 && !has_own_values(term) ? 128 : rows;
                    for (size_type row = first; row < end; row += span) {
                      for (size_type set = sets.first; set < sets.first + sets.count; ++set) {
                        sum_row_span<T>(offsets.data(), row, smaller(row + span, end), longest,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 
 #include <saddle/core/buffer.hpp>
@@ -17,12 +18,17 @@
 // whether or not they can be loaded as packs. So a job's length alone fixes the order of its terms.
 namespace saddle::detail::vec {
 
+/// A rule that stores an element for each term takes no packs. Its warps' stores would fill only a
+/// part of each sector at a time.
+template <class Rule>
+concept storing_rule = Rule::stores;
+
 template <class Job>
 inline constexpr int job_width = 1;
 
 template <class Rule, class Selection, class Indices, class... Operands>
 inline constexpr int job_width<job<Rule, Selection, indexed_record<Indices, Operands...>>> =
-    pack_width<Selection, Operands...>;
+    storing_rule<Rule> ? 1 : pack_width<Selection, Operands...>;
 
 template <class Items, class Rule, class State, class... Loaded>
 __device__ State reduce_loaded(const Items& items, const Rule& rule, State total,
@@ -41,7 +47,7 @@ template <int Threads, int Packs, class Rule, class Selection, std::size_t... I,
 __device__ State reduce_tile(
     const job<Rule, Selection, indexed_record<std::index_sequence<I...>, Operands...>>& work,
     size_type tile, const State& total) {
-  constexpr int width = pack_width<Selection, Operands...>;
+  constexpr int width = job_width<std::remove_cvref_t<decltype(work)>>;
   constexpr int length = Threads * Packs * width;
   const size_type first = tile * length;
   const auto reduce_items = [&](const auto& items) {

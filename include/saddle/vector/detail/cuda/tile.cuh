@@ -12,6 +12,7 @@
 #include <saddle/core/detail/integer.hpp>
 #include <saddle/vector/detail/cuda/listed.cuh>
 #include <saddle/vector/detail/shared/operands.hpp>
+#include <saddle/vector/detail/shared/scenario_selections.hpp>
 #include <saddle/vector/detail/shared/selections.hpp>
 
 // A block takes a tile of slots at a time. Each thread loads all its items of every operand before
@@ -27,6 +28,17 @@ struct tile_shape {
 // Measured on an NVIDIA H100 80GB HBM3: on long vectors, within 4% of the best of four shapes.
 inline constexpr tile_shape map_tile{256, 2};
 inline constexpr tile_shape pass_tile{256, 4};
+
+/// The shapes of a pass with a result for each scenario.
+struct scenario_shapes {
+  int threads;
+  int items;  ///< for each thread in a tile
+  int longest_for_warp;
+  int slots_per_block;
+};
+
+// Estimated, by the simulator's model of an H100.
+inline constexpr scenario_shapes scenario_tuning{256, 4, 2048, 8192};
 
 template <class Operand>
 constexpr int widest_pack() {
@@ -99,7 +111,11 @@ class thread_items {
   static constexpr int count = Packs * Width;
 
   __device__ thread_items(size_type tile_first, size_type size, const Selection& selection)
-      : first_{tile_first + thread_index() * Width} {
+      : thread_items{tile_first + thread_index() * Width, Threads, size, selection} {}
+
+  /// For a thread that starts at slot `first`, in a team of any size.
+  __device__ thread_items(size_type first, int threads, size_type size, const Selection& selection)
+      : first_{first}, threads_{threads} {
     if constexpr (Whole && std::same_as<Selection, by_mask<device_space>>) {
       const auto bytes = load(selection.array);
 #pragma unroll
@@ -146,12 +162,15 @@ class thread_items {
     if constexpr (Whole && is_vector<Reader>) {
 #pragma unroll
       for (int p = 0; p < Packs; ++p) {
-        loaded.packs[p] = *reinterpret_cast<const pack<T, Width>*>(&from[slot(p * Width)]);
+        // A scenario that is switched off costs no traffic.
+        if (!has_flags<Selection> || any_taken(p)) {
+          loaded.packs[p] = *reinterpret_cast<const pack<T, Width>*>(&from[slot(p * Width)]);
+        }
       }
     } else {
 #pragma unroll
       for (int k = 0; k < count; ++k) {
-        if (!is_vector<Reader> || taken(k)) {
+        if (!(is_vector<Reader> || has_scenarios<Reader>) || taken(k)) {
           loaded[k] = from[position(k)];
         }
       }
@@ -182,11 +201,21 @@ class thread_items {
   }
 
  private:
+  [[nodiscard]] __device__ bool any_taken(int in_pack) const {
+    bool any = false;
+#pragma unroll
+    for (int k = 0; k < Width; ++k) {
+      any |= taken(in_pack * Width + k);
+    }
+    return any;
+  }
+
   [[nodiscard]] __device__ size_type slot(int k) const {
-    return first_ + (k / Width * Threads * Width + k % Width);
+    return first_ + (k / Width * threads_ * Width + k % Width);
   }
 
   size_type first_;
+  int threads_;
   size_type listed_[count];
   bool taken_[count];
 };

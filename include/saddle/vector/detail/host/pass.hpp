@@ -152,10 +152,9 @@ size_type kept_partials(const host_executor& exec, const Pass& pass) {
 }
 
 /// The jobs take turns tile by tile, so a vector that several read comes from memory once.
-template <std::size_t... I, class... Jobs, class State, class Output>
-void run_pass(const host_executor& exec,
-              const indexed_pass<std::index_sequence<I...>, Jobs...>& pass, State* partials,
-              const Output& output) {
+template <std::size_t... I, class... Jobs, class State>
+State reduce_pass(const host_executor& exec,
+                  const indexed_pass<std::index_sequence<I...>, Jobs...>& pass, State* partials) {
   const size_type steps = std::max({tiles_per_partial(field<I>(pass.jobs).slots())...});
   const auto reduce_partial = [&](size_type partial) {
     State total = pass.identity();
@@ -172,6 +171,20 @@ void run_pass(const host_executor& exec,
   for (size_type partial = 0; partial < count; ++partial) {
     total = pass(total, partial < kept ? partials[partial] : reduce_partial(partial));
   }
+  return total;
+}
+
+/// The same where no job is longer than a tile. That is never shared out, and preparing to would be
+/// a fifth of a short call.
+template <std::size_t... I, class... Jobs>
+auto reduce_one_tile(const indexed_pass<std::index_sequence<I...>, Jobs...>& pass) {
+  return pass(pass.identity(), {{vec::reduce_from(field<I>(pass.jobs), 0)}...});
+}
+
+template <class Indices, class... Jobs, class State, class Output>
+void run_pass(const host_executor& exec, const indexed_pass<Indices, Jobs...>& pass,
+              State* partials, const Output& output) {
+  const State total = vec::reduce_pass(exec, pass, partials);
   const size_type overflow = output.overflow(pass, total);
   require(overflow == 0, "evaluate: the result ", overflow,
           " does not fit in its view; use one of 64-bit integers");
@@ -181,11 +194,10 @@ void run_pass(const host_executor& exec,
 template <class Output, std::size_t... I, class... Jobs>
 auto wait_for_pass(const host_executor& exec,
                    const indexed_pass<std::index_sequence<I...>, Jobs...>& pass) {
-  auto total = pass.identity();
-  // One tile is never shared out, and preparing to would be a fifth of a short call.
   if (((field<I>(pass.jobs).slots() <= host_tile) && ...)) {
-    return pass(total, {{vec::reduce_from(field<I>(pass.jobs), 0)}...});
+    return vec::reduce_one_tile(pass);
   }
+  auto total = pass.identity();
   auto partials = make_buffer<decltype(total)>(exec, vec::kept_partials(exec, pass));
   vec::run_pass(exec, pass, partials.data(), Output{&total, {}});
   return total;

@@ -13,6 +13,8 @@
 #include <saddle/core/detail/checks.hpp>
 #include <saddle/core/error.hpp>
 #include <saddle/core/scalar.hpp>
+#include <saddle/core/scenarios.hpp>
+#include <saddle/vector/detail/shared/scenario_operands.hpp>
 
 namespace saddle::detail::vec {
 
@@ -66,6 +68,12 @@ inline constexpr bool lies_in<array_view<T, Space>, Space> = true;
 template <class T, class Space>
 inline constexpr bool lies_in<coefficient<T, Space>, Space> = true;
 
+template <class T, class Space>
+inline constexpr bool lies_in<per_scenario<T, Space>, Space> = true;
+
+template <class T, class Space>
+inline constexpr bool lies_in<same_for_all<T, Space>, Space> = true;
+
 /// An operand whose element i is i.
 struct own_position {
   SADDLE_HOST_DEVICE size_type operator[](size_type position) const { return position; }
@@ -93,8 +101,28 @@ SADDLE_HOST_DEVICE uniform<T> reader(const coefficient<T, Space>& operand) {
   return {operand.get()};
 }
 
+/// An operand that is one value in the executor's memory, of a type that no `coefficient` holds.
+template <class T>
+struct stored_value {
+  const T* place;
+};
+
+template <class T>
+SADDLE_HOST_DEVICE uniform<T> reader(const stored_value<T>& operand) {
+  return {*operand.place};
+}
+
 template <class Operand>
-using value_of = std::remove_cvref_t<decltype(vec::reader(Operand{})[0])>;
+struct operand_value : std::remove_cvref<decltype(vec::reader(Operand{})[0])> {};
+
+template <class T, class Space>
+struct operand_value<per_scenario<T, Space>> : std::remove_const<T> {};
+
+template <class T, class Space>
+struct operand_value<same_for_all<T, Space>> : std::remove_const<T> {};
+
+template <class Operand>
+using value_of = typename operand_value<Operand>::type;
 
 inline constexpr std::size_t most_operands = 8;
 
@@ -117,6 +145,20 @@ void check_operand(const Operand& operand, size_type size, const char* call, con
   }
 }
 
+template <class T, class Space, class Operand>
+bool overlaps_operand([[maybe_unused]] array_view<T, Space> output,
+                      [[maybe_unused]] const Operand& operand) {
+  if constexpr (is_vector<Operand>) {
+    return overlap(output, operand);
+  } else if constexpr (has_scenarios<Operand>) {
+    return overlap(output, operand.values);
+  } else if constexpr (requires { operand.is_view(); }) {
+    return overlap(output, operand.values());
+  } else {
+    return false;
+  }
+}
+
 /// An output may be an operand, but any other overlap would let threads read each other's writes.
 template <class T, class Space, class Operand>
 void check_aliasing(array_view<T, Space> output, const Operand& operand, const char* call,
@@ -125,8 +167,8 @@ void check_aliasing(array_view<T, Space> output, const Operand& operand, const c
     const bool same = static_cast<const void*>(operand.data()) == output.data() &&
                       bytes_of(operand) == bytes_of(output);
     require(same || !overlap(output, operand), call, ": ", name, " partly overlaps the output");
-  } else if constexpr (requires { operand.is_view(); }) {
-    require(!overlap(output, operand.values()), call, ": ", name, " lies in the output");
+  } else {
+    require(!vec::overlaps_operand(output, operand), call, ": ", name, " lies in the output");
   }
 }
 

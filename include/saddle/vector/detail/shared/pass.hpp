@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -11,9 +12,12 @@
 #include <saddle/core/detail/narrowing.hpp>
 #include <saddle/core/index.hpp>
 #include <saddle/core/scalar.hpp>
+#include <saddle/core/scenarios.hpp>
 #include <saddle/vector/detail/arguments.hpp>
 #include <saddle/vector/detail/index_checks.hpp>
 #include <saddle/vector/detail/shared/operands.hpp>
+#include <saddle/vector/detail/shared/scenario_operands.hpp>
+#include <saddle/vector/detail/shared/scenario_selections.hpp>
 #include <saddle/vector/distinct_indices.hpp>
 #include <saddle/vector/selection.hpp>
 
@@ -115,6 +119,12 @@ struct placed_reduction {
   array_view<Result, typename Reduction::space> result;
 };
 
+template <class Reduction>
+struct placed_per_scenario {
+  Reduction reduction;
+  array_view<typename Reduction::result_type, typename Reduction::space> results;
+};
+
 /// A reduction that has been described and not yet run. It is checked when it runs, where an error
 /// on one rank can be told to the others.
 template <class Space, class Rule, class Selection, class Operands>
@@ -128,10 +138,9 @@ struct [[nodiscard]] described_reduction {
   first_misfit numbers;
   job_type work;
 
-  template <mask_byte Byte>
-    requires std::same_as<Selection, everything>
-  auto where(array_view<Byte, Space> mask) const {
-    return over(saddle::where(mask));
+  template <narrows<Selection, Space> Mask>
+  auto where(Mask mask) const {
+    return over(vec::narrowed(work.selection, vec::select_by(mask, true)));
   }
 
   template <list_index Index>
@@ -146,10 +155,9 @@ struct [[nodiscard]] described_reduction {
     return over(saddle::at_indices(indices));
   }
 
-  template <mask_byte Byte>
-    requires std::same_as<Selection, everything>
-  auto unless(array_view<Byte, Space> mask) const {
-    return over(saddle::unless(mask));
+  template <narrows<Selection, Space> Mask>
+  auto unless(Mask mask) const {
+    return over(vec::narrowed(work.selection, vec::select_by(mask, false)));
   }
 
   template <place_for<result_type> Result = result_type>
@@ -157,12 +165,21 @@ struct [[nodiscard]] described_reduction {
     return {*this, result};
   }
 
+  placed_per_scenario<described_reduction> into(per_scenario<result_type, Space> results) const {
+    return {*this, results.values};
+  }
+
   /// Reads lists and coefficients too, unless they are on the device and the call does not wait.
+  /// With a result for each of some `scenarios`, a list's positions are within a scenario.
   template <bool Waits, class Executor>
-  void check(const Executor& exec) const {
+  void check(const Executor& exec, std::optional<size_type> scenarios = {}) const {
     numbers.require_none(names.call);
-    check_operands(work.operands);
-    vec::check_selection<Waits>(exec, work.selection, work.size, names.call);
+    check_operands(work.operands, scenarios);
+    if (!is_list<Selection> || !scenarios) {
+      vec::check_selection<Waits>(exec, work.selection, work.size, names.call);
+    } else if (*scenarios > 0) {
+      vec::check_selection<Waits>(exec, work.selection, work.size / *scenarios, names.call);
+    }
     constexpr bool may_read = Waits || std::same_as<Space, host_space>;
     if constexpr (requires { check_values(exec, work.rule, work.operands, may_read, ""); }) {
       check_values(exec, work.rule, work.operands, may_read, names.call);
@@ -172,12 +189,22 @@ struct [[nodiscard]] described_reduction {
  private:
   template <class Chosen>
   described_reduction<Space, Rule, Chosen, Operands> over(const Chosen& chosen) const {
-    return {names, numbers, {work.rule, chosen, work.operands, work.size}};
+    return {
+        names, numbers, {work.rule, vec::laid_over(chosen, work.size), work.operands, work.size}};
   }
 
   template <std::size_t... I, class... Each>
-  void check_operands(const indexed_record<std::index_sequence<I...>, Each...>& operands) const {
+  void check_operands(const indexed_record<std::index_sequence<I...>, Each...>& operands,
+                      std::optional<size_type> scenarios) const {
     (vec::check_operand(field<I>(operands), work.size, names.call, names.operands[I]), ...);
+    scenario_count count{work.size, names.call};
+    if (scenarios) {
+      count.note_count(*scenarios, "the result");
+    }
+    if constexpr ((has_scenarios<Selection> || ... || has_scenarios<Each>)) {
+      count.note(work.selection, "the selection");
+      (count.note(field<I>(operands), names.operands[I]), ...);
+    }
   }
 };
 
@@ -185,7 +212,8 @@ struct [[nodiscard]] described_reduction {
 template <class Rule, class T, class Space, class... Arguments>
 auto describe(const call_names& names, const Rule& rule, array_view<T, Space> first,
               const Arguments&... others) {
-  const auto operands = vec::make_record(vec::as<T>(first), vec::operand_from(others)...);
+  const auto operands = vec::make_record(
+      vec::as<T>(first), vec::laid_over(vec::operand_from(others), first.size())...);
   return described_reduction<Space, Rule, everything, std::remove_const_t<decltype(operands)>>{
       names, first_misfit{names, first, others...}, {rule, {}, operands, first.size()}};
 }
