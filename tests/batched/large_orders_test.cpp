@@ -1,4 +1,4 @@
-// Orders past 128, which CUDA factors by panels: on chip while a system fits, and then by launches.
+// Orders that CUDA factors by panels: on chip while a system fits, and then by launches.
 
 #include <gtest/gtest.h>
 

@@ -66,8 +66,8 @@ class batched_solve : public scalar_test {
   /// general kernel has no instances.
   [[nodiscard]] bool is_edge(const setup& how, operation call, int order) const {
     constexpr std::array general_edges{2, 7, 31, 32, 33, 65, 129};
-    constexpr std::array large_edges{39, 40, 41, 48, 49, 64,  65,  78,
-                                     79, 80, 81, 96, 97, 112, 113, 128};
+    constexpr std::array large_edges{39, 40, 41, 48, 49,  64,  65,  78, 79,
+                                     80, 81, 96, 97, 112, 113, 128, 129};
     if (order == 1 || !run().fits(how, call, order - 1) || !run().fits(how, call, order + 1)) {
       return true;
     }
@@ -81,9 +81,10 @@ class batched_solve : public scalar_test {
   template <class Check>
   void at_the_edges(operation call, Check check) {
     for (const method m : all_methods) {
-      for (int order = 1; order <= 130; ++order) {
+      for (int order = 1; order <= 192; ++order) {
+        const bool wanted = exhaustive() && call == operation::solve && order <= 130;
         on_each_kernel(m, call, {order}, [&](const setup& how, int /*order*/) {
-          if ((exhaustive() && call == operation::solve) || is_edge(how, call, order)) {
+          if (wanted || is_edge(how, call, order)) {
             check(how, order);
           }
         });
@@ -164,7 +165,8 @@ TEST_P(batched_solve, EachKernelSolvesFromFactorsAtItsEdges) {
 
 TEST_P(batched_solve, EachKernelInvertsAtItsEdges) {
   at_the_edges(operation::invert, [&](const setup& how, int order) {
-    if (exhaustive() || order <= 49 || (order % 32 == 0 && how.kernel != kernel::general)) {
+    const bool sampled = order % 32 == 0 && order <= 128 && how.kernel != kernel::general;
+    if (exhaustive() || order <= 49 || sampled) {
       check_invert(how, order, order <= 48 ? std::min(awkward_count(order), 19) : 1);
     }
   });

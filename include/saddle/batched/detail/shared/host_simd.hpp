@@ -7,36 +7,13 @@
 
 #include <saddle/batched/detail/shared/unroll.hpp>
 #include <saddle/core/config.hpp>
+#include <saddle/core/detail/host/simd.hpp>
 
 // Vectors for host code, as wide as the target allows. Whatever depends on the width takes it as a
 // template argument, so files that are built for different targets share no class.
 namespace saddle::detail {
 
-// nvcc's device pass never runs this code, and version 13.0 crashes on vectors of 16 floats.
-#if defined(__AVX512F__) && !defined(__CUDA_ARCH__)
-constexpr int native_simd_bytes = 64;
-#elif defined(__AVX__)
-constexpr int native_simd_bytes = 32;
-#else
-constexpr int native_simd_bytes = 16;
-#endif
-
 inline constexpr int widest_simd_bytes = 64;
-
-template <class T, int Lanes>
-struct simd_type {
-  // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from a dependent alias.
-  typedef T type __attribute__((vector_size(sizeof(T) * Lanes)));
-};
-
-template <class T>
-struct simd_type<T, 1> {
-  using type = T;
-};
-
-/// One lane is `T` itself, so that the same arithmetic serves one system or several.
-template <class T, int Lanes>
-using simd = typename simd_type<T, Lanes>::type;
 
 template <class Vector>
 SADDLE_INLINE Vector magnitude(Vector x) {

@@ -15,7 +15,7 @@ namespace saddle::detail::cuda_batched {
 /// that is passed must be a constant once loops are unrolled.
 template <class T, int Lanes, int Rows, int Columns>
 class lazy_rows {
-  static constexpr int row_bits = 7;
+  static constexpr int row_bits = Lanes * Rows <= 128 ? 7 : 8;
   static constexpr unsigned row_mask = (1U << row_bits) - 1;
   static_assert(Lanes * Rows <= row_mask + 1);
 

@@ -69,11 +69,11 @@ inline constexpr int thread_kernel_capacity = 8;
 
 // clang-format off
 inline constexpr auto lu_shapes_in_double = std::to_array<team_shape>(
-    {{12, 4}, {16, 8}, {24, 8}, {32, 16}, {128, 256, 2}});
+    {{12, 4}, {16, 8}, {24, 8}, {32, 16}, {128, 256, 2}, {160, 256}});
 inline constexpr auto lu_shapes_in_float = std::to_array<team_shape>(
-    {{12, 4}, {16, 4}, {24, 8}, {32, 8}, {48, 16}, {128, 256, 2}});
+    {{12, 4}, {16, 4}, {24, 8}, {32, 8}, {48, 16}, {128, 256, 2}, {160, 256}});
 inline constexpr auto unpivoted_symmetric_shapes = std::to_array<team_shape>(
-    {{16, 4}, {32, 16}, {48, 16}, {64, 64}, {96, 64}, {128, 256, 2}});
+    {{16, 4}, {32, 16}, {48, 16}, {64, 64}, {96, 64}, {128, 256, 2}, {192, 256}});
 inline constexpr auto bunch_kaufman_shapes = std::to_array<team_shape>(
     {{16, 4, 8}, {32, 8}, {64, 32}, {128, 128}});
 inline constexpr auto substitution_shapes = std::to_array<team_shape>(
@@ -152,7 +152,7 @@ inline constexpr auto rows = std::to_array<tuning_row>({
     {solve, ldlt, 8, contiguous, 65, 128, block, h100},
     {any, any, any, any, 1, 8, thread, estimated},
     {any, any, any, any, 1, 64, lane_group, estimated},
-    {any, any, any, any, 1, 128, block, estimated},
+    {any, any, any, any, 1, 192, block, estimated},
 });
 // clang-format on
 
