@@ -1,6 +1,8 @@
 saddle_host_test(
   sparse_host_test
   adopted_test.cpp
+  block_assembly_test.cpp
+  block_matrix_test.cpp
   construction_test.cpp
   containers_test.cpp
   fixing_test.cpp
@@ -10,7 +12,9 @@ saddle_host_test(
   plan_test.cpp
   product_test.cpp
   reference_test.cpp
+  row_product_test.cpp
   scaling_test.cpp
+  scenario_test.cpp
   sharing_test.cpp
   structure_test.cpp
   threads_test.cpp)

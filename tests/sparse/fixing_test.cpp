@@ -164,5 +164,72 @@ TEST_F(Fixing, AnUnknownMayBeRepeatedWithOneValue) {
   EXPECT_TRUE(same_numbers(apply(plan, a, {5, 3, 5}), expected_rhs(matrix, {5, 3, 5})));
 }
 
+TEST_F(Fixing, BlocksMayBeFixedInPart) {
+  for (const int size : {1, 2, 3, 5}) {
+    SCOPED_TRACE(size);
+    constexpr int nodes = 70;
+    cell_list cells = scattered(nodes, nodes, 4 * nodes);
+    std::vector<int> unknowns;
+    std::vector<double> x(static_cast<std::size_t>(nodes * size));
+    for (int k = 0; k < 12; ++k) {
+      unknowns.push_back(static_cast<int>(random.below(std::ssize(x))));
+      cells.add(unknowns.back() / size, unknowns.back() / size);
+      x[unknowns.back()] = k + 1;
+    }
+    const reference_matrix<> blocks = with_whole_values(cells, random);
+    const auto values = whole_numbers(std::ssize(blocks.entries) * size * size, random);
+
+    std::vector<double> expected_values;
+    std::vector<double> rhs(x.size(), 1.0);
+    for (const auto& block : blocks.entries) {
+      for (int k = 0; k < size * size; ++k) {
+        const auto row = block.first.first * size + k / size;
+        const auto column = block.first.second * size + k % size;
+        const double value = values[expected_values.size()];
+        rhs[row] = x[row] != 0 ? 2 * x[row] : rhs[row] - value * x[column];
+        const double fixed_value = row == column ? 2 : 0;
+        expected_values.push_back(x[row] != 0 || x[column] != 0 ? fixed_value : value);
+      }
+    }
+
+    std::vector<double> held(unknowns.size());
+    std::ranges::transform(unknowns, held.begin(), [&](int unknown) { return x[unknown]; });
+    const auto structure = csr_of(exec(), blocks);
+    auto stored = vector_of(values);
+    const block_csr_view a{structure.pattern(), {size, size}, view(stored)};
+    const auto listed = vector_of<int>(unknowns);
+    const auto given = vector_of(held);
+    const fixing_plan plan{exec(), a.pattern(), a.extent(), view(listed)};
+    auto first = vector_of(std::vector(x.size(), 1.0));
+    auto second = to_buffer(exec(), view(first));
+    plan.apply(exec(), view(given), a, view(first), 2);
+    plan.apply_to_rhs(exec(), view(given), a, view(second));
+    EXPECT_TRUE(same_numbers(to_host(exec(), stored), expected_values));
+    EXPECT_TRUE(same_numbers(to_host(exec(), first), rhs));
+    EXPECT_TRUE(same_numbers(to_host(exec(), second), rhs));
+  }
+}
+
+TEST_F(Fixing, BlocksMustBeSquareAndAsPlanned) {
+  auto a = csr_of(exec(), random_matrix());
+  const auto plan = [&](block_extent extent, const std::vector<int>& unknowns) {
+    const auto listed = vector_of<int>(unknowns);
+    return fixing_plan{exec(), a.pattern(), extent, view(listed)};
+  };
+  EXPECT_TRUE(fails_with([&] { plan({2, 3}, fixed); }, "must be square, but are 2 x 3"));
+  EXPECT_TRUE(fails_with([&] { plan({0, 0}, fixed); }, "but is 0 x 0"));
+  EXPECT_TRUE(fails_with([&] { plan({2, 2}, {17, 18}); }, "fixed[1] is 18"));
+  EXPECT_TRUE(fails_with([&] { apply(plan({2, 2}, fixed), a, {2, 3}); },
+                         "blocks of 1 x 1, but the plan was made for 2 x 2"));
+}
+
+TEST_F(Fixing, ThePlanDoesNotGrowWithTheFreePart) {
+  const auto bytes_for = [&](int rows) {
+    const auto a = csr_of(exec(), with_whole_values(with_row_lengths(index_list(rows, 3)), random));
+    return plan_for(a).bytes();
+  };
+  EXPECT_LT(bytes_for(2000), bytes_for(20) + 100);
+}
+
 }  // namespace
 }  // namespace saddle::test

@@ -1,6 +1,8 @@
 #include <saddle/sparse.cuh>
 
 #include "adopted_test.cpp"
+#include "block_assembly_test.cpp"
+#include "block_matrix_test.cpp"
 #include "complex_test.cuh"
 #include "construction_test.cpp"
 #include "containers_test.cpp"
@@ -11,7 +13,9 @@
 #include "product_stream_test.cuh"
 #include "product_test.cpp"
 #include "reference_test.cpp"
+#include "row_product_test.cpp"
 #include "scaling_test.cpp"
+#include "scenario_test.cpp"
 #include "sharing_test.cpp"
 #include "staging_test.cuh"
 #include "stream_test.cuh"

@@ -15,7 +15,10 @@
 #include <saddle/core/executor.hpp>
 #include <saddle/core/index.hpp>
 #include <saddle/core/scalar.hpp>
+#include <saddle/sparse/block_csr.hpp>
+#include <saddle/sparse/block_extent.hpp>
 #include <saddle/sparse/csr.hpp>
+#include <saddle/sparse/detail/blocks/extent_checks.hpp>
 #include <saddle/sparse/detail/products/fixing.hpp>
 #include <saddle/sparse/detail/shared/matrix_rows.hpp>
 #include <saddle/sparse/detail/shared/planned_pattern.hpp>
@@ -40,7 +43,8 @@ class fixing_plan {
   fixing_plan() = default;
 
   /// `fixed` lists the unknowns, and may repeat one. Each needs a stored diagonal entry. `form` is
-  /// `as_stored`, or `symmetric` for one triangle. Allocates and waits.
+  /// `as_stored`, or `symmetric` for one triangle. It reads the pattern once, and otherwise costs
+  /// by the fixed rows and columns. Allocates and waits.
   template <executor_for<Space> Executor>
   SADDLE_PER_TARGET fixing_plan(const Executor& exec, csr_pattern<Space, Index, Offset> pattern,
                                 std::type_identity_t<array_view<const Index, Space>> fixed,
@@ -50,7 +54,26 @@ class fixing_plan {
     detail::require_square(pattern, call);
     detail::require(form == matrix_form::as_stored || form == matrix_form::symmetric, call,
                     ": form must be as_stored or symmetric");
-    fixer_ = {exec, pattern, fixed, form == matrix_form::symmetric, call};
+    fixer_ = {exec, pattern, 1, fixed, form == matrix_form::symmetric, call};
+  }
+
+  /// For a whole matrix of square blocks. `fixed` counts scalars, and may take part of a block.
+  /// Allocates and waits.
+  template <executor_for<Space> Executor>
+  SADDLE_PER_TARGET fixing_plan(const Executor& exec, csr_pattern<Space, Index, Offset> pattern,
+                                block_extent extent,
+                                std::type_identity_t<array_view<const Index, Space>> fixed)
+      : planned_{exec, pattern, "fixing_plan"}, extent_{extent} {
+    constexpr const char* call = "fixing_plan";
+    detail::require_extent(extent, call);
+    detail::require(extent.rows == extent.columns, call, ": the blocks must be square, but are ",
+                    extent.rows, " x ", extent.columns);
+    detail::require_square(pattern, call);
+    detail::require_countable<Index>(detail::scalars_in(pattern.row_count(), extent.rows, call),
+                                     call, "unknowns");
+    detail::require_countable<Offset>(
+        detail::scalars_in(pattern.entry_count(), extent.size(), call), call, "values");
+    fixer_ = {exec, pattern, extent.rows, fixed, false, call};
   }
 
   /// All the memory that the plan holds.
@@ -66,6 +89,16 @@ class fixing_plan {
     requires(!std::is_const_v<T>)
   SADDLE_PER_TARGET void apply(const Executor& exec, array_view<U, Space> fixed_values,
                                csr_view<T, Space, Index, Offset> a, array_view<T, Space> rhs,
+                               detail::coefficient_for<T, Space> diagonal = 1,
+                               std::optional<array_view<std::byte, Space>> workspace = {}) const {
+    apply(exec, fixed_values, block_csr_view<T, Space, Index, Offset>{a}, rhs, diagonal, workspace);
+  }
+
+  /// The same for blocks.
+  template <executor_for<Space> Executor, real_or_complex T, detail::readable_as<T> U>
+    requires(!std::is_const_v<T>)
+  SADDLE_PER_TARGET void apply(const Executor& exec, array_view<U, Space> fixed_values,
+                               block_csr_view<T, Space, Index, Offset> a, array_view<T, Space> rhs,
                                detail::coefficient_for<T, Space> diagonal = 1,
                                std::optional<array_view<std::byte, Space>> workspace = {}) const {
     constexpr const char* call = "fixing_plan::apply";
@@ -89,6 +122,19 @@ class fixing_plan {
       const Executor& exec, array_view<U, Space> fixed_values, csr_view<V, Space, Index, Offset> a,
       array_view<T, Space> rhs, detail::coefficient_for<T, Space> diagonal = 1,
       std::optional<array_view<std::byte, Space>> workspace = {}) const {
+    apply_to_rhs(exec, fixed_values, block_csr_view<V, Space, Index, Offset>{a}, rhs, diagonal,
+                 workspace);
+  }
+
+  /// The same for blocks.
+  template <executor_for<Space> Executor, real_or_complex T, detail::readable_as<T> U,
+            detail::readable_as<T> V>
+    requires(!std::is_const_v<T>)
+  SADDLE_PER_TARGET void apply_to_rhs(
+      const Executor& exec, array_view<U, Space> fixed_values,
+      block_csr_view<V, Space, Index, Offset> a, array_view<T, Space> rhs,
+      detail::coefficient_for<T, Space> diagonal = 1,
+      std::optional<array_view<std::byte, Space>> workspace = {}) const {
     constexpr const char* call = "fixing_plan::apply_to_rhs";
     require_operands<T>(exec, fixed_values, a, rhs, diagonal, workspace, call);
     fixer_.run(exec,
@@ -101,24 +147,30 @@ class fixing_plan {
   template <class T, class Executor>
   SADDLE_PER_TARGET void require_operands(const Executor& exec,
                                           array_view<const T, Space> fixed_values,
-                                          csr_view<const T, Space, Index, Offset> a,
+                                          block_csr_view<const T, Space, Index, Offset> a,
                                           array_view<T, Space> rhs,
                                           const coefficient<T, Space>& diagonal,
                                           detail::optional_workspace<Space> workspace,
                                           const char* call) const {
     planned_.require_same(exec, a.pattern(), call);
+    detail::require(a.extent() == extent_, call, ": the matrix has blocks of ", a.extent().rows,
+                    " x ", a.extent().columns, ", but the plan was made for ", extent_.rows, " x ",
+                    extent_.columns);
     detail::require_size(rhs, a.row_count(), call, "rhs");
     detail::require_apart(a, rhs, call, "rhs");
     detail::require_input(fixed_values, fixer_.fixed_count(), rhs, call, "fixed_values");
     detail::require_coefficient(diagonal, rhs, call, "diagonal");
     detail::workspace_check<Space>{workspace, call}
-        .apart_from(a)
+        .apart_from(a.values(), "the matrix")
+        .apart_from(a.pattern().columns(), "the matrix")
+        .apart_from(a.pattern().row_offsets(), "the matrix")
         .apart_from(fixed_values, "fixed_values")
         .apart_from(rhs, "rhs")
         .apart_from(diagonal.values(), "diagonal");
   }
 
   detail::planned_pattern<Space> planned_;
+  block_extent extent_;
   detail::unknown_fixer<Space, Index, Offset> fixer_;
 };
 

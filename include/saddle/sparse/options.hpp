@@ -35,6 +35,17 @@ struct vector_assembly_options {
   bool skip_negative = false;
 };
 
+/// How the elements of a mesh become a matrix.
+struct element_options {
+  /// The unknowns of a node. Those of node k are numbered from `k * block_size`.
+  int block_size = 1;
+  index_base base = index_base::zero;
+  /// Leaves out a node whose number is below 0, and never reads its values.
+  bool skip_negative = false;
+  /// Stores a diagonal block of zeros for a node that is in no element.
+  bool reserve_diagonal = false;
+};
+
 /// What a CSR matrix stands for.
 enum class matrix_form : std::uint8_t {
   as_stored,

@@ -10,7 +10,9 @@
 #include <saddle/core/index.hpp>
 #include <saddle/core/scalar.hpp>
 #include <saddle/sparse/csr.hpp>
+#include <saddle/sparse/csr_batch.hpp>
 #include <saddle/sparse/dense.hpp>
+#include <saddle/sparse/detail/products/scenario_products.hpp>
 #include <saddle/sparse/detail/products/unplanned.hpp>
 #include <saddle/sparse/detail/shared/product_checks.hpp>
 
@@ -43,6 +45,21 @@ SADDLE_PER_TARGET void spmv(const Executor& exec, detail::coefficient_for<T, Spa
   detail::multiply_unplanned(
       exec, a,
       detail::checked_operands({a.row_count(), a.column_count()}, alpha, a, x, beta, y, "spmv"));
+}
+
+/// The same for each scenario, still in one launch, and with the bits of a call of its own. x and y
+/// hold their vectors one after another. x may be `same_for_all`, and a coefficient `per_scenario`.
+template <real_or_complex T, detail::readable_as<T> U, memory_space Space, index_integer Index,
+          index_integer Offset, executor_for<Space> Executor>
+  requires(!std::is_const_v<T>)
+SADDLE_PER_TARGET void spmv(const Executor& exec, detail::scenario_coefficient_for<T, Space> alpha,
+                            csr_batch_view<U, Space, Index, Offset> a,
+                            detail::scenario_input_for<T, Space> x,
+                            detail::scenario_coefficient_for<T, Space> beta,
+                            array_view<T, Space> y) {
+  const shape applied{a.pattern().row_count(), a.pattern().column_count()};
+  detail::multiply_unplanned(exec, a,
+                             detail::checked_operands(applied, alpha, a, x, beta, y, "spmv"));
 }
 
 }  // namespace saddle

@@ -17,7 +17,9 @@
 #include <saddle/core/index.hpp>
 #include <saddle/core/scalar.hpp>
 #include <saddle/sparse/csr.hpp>
+#include <saddle/sparse/csr_batch.hpp>
 #include <saddle/sparse/dense.hpp>
+#include <saddle/sparse/detail/products/scenario_products.hpp>
 #include <saddle/sparse/detail/shared/matrix_rows.hpp>
 #include <saddle/sparse/detail/shared/planned_pattern.hpp>
 #include <saddle/sparse/detail/shared/product_checks.hpp>
@@ -62,6 +64,12 @@ class spmv_plan {
   /// plan is for a GPU and stages its terms because a large form gathers them from all over.
   [[nodiscard]] size_type workspace_bytes() const noexcept { return rows_.workspace_bytes(); }
 
+  /// The workspace with which `count` scenarios share their launches, however long a row is.
+  [[nodiscard]] size_type workspace_bytes(size_type count) const {
+    return detail::scenario_workspace_bytes(count, rows_.bytes_per_set(), workspace_bytes(),
+                                            "spmv_plan::workspace_bytes");
+  }
+
   /// y = alpha A x + beta y, as `spmv`, where A is the planned form of `a`. Only enqueues: no wait
   /// and no allocation.
   template <executor_for<Space> Executor, real_or_complex T, detail::readable_as<T> U,
@@ -85,6 +93,23 @@ class spmv_plan {
       detail::coefficient_for<T, Space> beta, dense_view<T, Space> y,
       std::optional<array_view<std::byte, Space>> workspace = {}) const {
     run<T>(exec, alpha, a, x, beta, y, workspace);
+  }
+
+  /// The same for each scenario, with the bits of a call of its own. x and y hold their vectors one
+  /// after another. x may be `same_for_all`, and a coefficient `per_scenario`.
+  template <executor_for<Space> Executor, real_or_complex T, detail::readable_as<T> U>
+    requires(!std::is_const_v<T>)
+  SADDLE_PER_TARGET void multiply(
+      const Executor& exec, detail::scenario_coefficient_for<T, Space> alpha,
+      csr_batch_view<U, Space, Index, Offset> a, detail::scenario_input_for<T, Space> x,
+      detail::scenario_coefficient_for<T, Space> beta, array_view<T, Space> y,
+      std::optional<array_view<std::byte, Space>> workspace = {}) const {
+    constexpr const char* call = "spmv_plan::multiply";
+    planned_.require_same(exec, a.pattern(), call);
+    const auto operands = detail::checked_operands(rows_.shape(), alpha, a, x, beta, y, call);
+    detail::require_product_workspace(workspace, alpha, a, x.values, beta, y, call);
+    rows_.sum_scenarios(exec, a.pattern(), operands.values, operands.entry, operands.store,
+                        a.count(), workspace, call);
   }
 
   /// The norm of each row of the planned form, so a transposed plan gives the columns'. A norm

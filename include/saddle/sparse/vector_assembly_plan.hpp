@@ -20,6 +20,7 @@
 #include <saddle/sparse/coo.hpp>
 #include <saddle/sparse/detail/shared/gather_plan.hpp>
 #include <saddle/sparse/detail/shared/plan_triplets.hpp>
+#include <saddle/sparse/detail/shared/scenario_arrays.hpp>
 #include <saddle/sparse/options.hpp>
 
 namespace saddle {
@@ -73,6 +74,14 @@ class vector_assembly_plan {
   /// As `assembly_plan::workspace_bytes`.
   [[nodiscard]] size_type workspace_bytes() const noexcept { return gather_.workspace_bytes(); }
 
+  /// The workspace with which `count` scenarios share their launches, however long an element's run
+  /// is.
+  [[nodiscard]] size_type workspace_bytes(size_type count) const {
+    return detail::scenario_workspace_bytes(count, gather_.sums().bytes_per_set(),
+                                            workspace_bytes(),
+                                            "vector_assembly_plan::workspace_bytes");
+  }
+
   /// A new vector. Allocates, and does not wait.
   template <executor_for<Space> Executor, element T,
             combiner_for<std::remove_const_t<T>> Combine = combine::sum>
@@ -95,6 +104,21 @@ class vector_assembly_plan {
     token_.require_unmoved(call);
     gather_.refresh(exec, array_view<const T, Space>{values}, result, mode, combine, workspace,
                     call);
+  }
+
+  /// The same for each of `count` scenarios, with the bits of a call of its own. Both arrays hold
+  /// them one after another, unless the values are `same_for_all`. Only enqueues: no wait and no
+  /// allocation.
+  template <executor_for<Space> Executor, element T, combiner_for<T> Combine = combine::sum>
+    requires(!std::is_const_v<T>)
+  SADDLE_PER_TARGET void refresh(const Executor& exec, size_type count,
+                                 detail::scenario_input_for<T, Space> values,
+                                 array_view<T, Space> result, update mode = update::replace,
+                                 Combine combine = {},
+                                 std::optional<array_view<std::byte, Space>> workspace = {}) const {
+    constexpr const char* call = "vector_assembly_plan::refresh";
+    token_.require_unmoved(call);
+    gather_.refresh_scenarios(exec, count, values, result, mode, combine, workspace, call);
   }
 
  private:

@@ -18,6 +18,7 @@
 #include <saddle/core/reduce.hpp>
 #include <saddle/core/scalar.hpp>
 #include <saddle/detail/fold/offset_ends.hpp>
+#include <saddle/detail/fold/row_plan.hpp>
 #include <saddle/detail/fold/runs.hpp>
 #include <saddle/sparse/csr.hpp>
 #include <saddle/sparse/detail/products/coupling_table.hpp>
@@ -162,9 +163,9 @@ class unknown_fixer {
 
   /// Allocates and waits.
   template <executor_for<Space> Executor>
-  unknown_fixer(const Executor& exec, csr_pattern<Space, Index, Offset> pattern,
+  unknown_fixer(const Executor& exec, csr_pattern<Space, Index, Offset> pattern, int block_size,
                 array_view<const Index, Space> fixed, bool mirrored, const char* call)
-      : entries_{exec, pattern, fixed, mirrored, call},
+      : entries_{exec, pattern, block_size, fixed, mirrored, call},
         table_{make_zeroed<coupling_table>(exec, 1)},
         records_{exec, coupling_records * staged_bytes()},
         writable_table_{table_.data()},
@@ -231,9 +232,10 @@ class unknown_fixer {
     saddle::for_each(exec, 1, claim_couplings<call_type>{call});
     require_not_lost(call, name);
     saddle::for_each(exec, call.coupling_slots.size(), stage_coupling<call_type>{call});
+    const store_run_as_row<Index, update_vector<T, Space>> subtract{
+        entries_.coupled_unknowns.data(), {-1, 1, {call.rhs}}};
     entries_.couplings.sum(exec, vectors<const T>{staged}, times_vector<T>{{call.fixed_values}},
-                           update_vector<T, Space>{-1, 1, {call.rhs}}, 1, conjugation::none,
-                           partials, name);
+                           subtract, 1, conjugation::none, partials, name);
     saddle::for_each(exec, call.cleared_values != nullptr ? touched : fixed_count(),
                      write_fixed<T, call_type>{call});
   }

@@ -7,6 +7,8 @@
 #include <saddle/detail/fold/host/row_sums.hpp>
 #include <saddle/detail/fold/offset_ends.hpp>
 #include <saddle/sparse/csr.hpp>
+#include <saddle/sparse/csr_batch.hpp>
+#include <saddle/sparse/detail/products/scenario_products.hpp>
 #include <saddle/sparse/detail/shared/product_checks.hpp>
 #include <saddle/sparse/detail/shared/row_terms.hpp>
 #include <saddle/sparse/detail/validation.hpp>
@@ -35,6 +37,18 @@ void multiply_unplanned(const Executor& exec, csr_view<U, Space, Index, Offset> 
     const auto term =
         terms_of(exec, csr_view<const T, Space, Index, Offset>{a}, operands.entry, operands.sets);
     sum_rows<T>(exec, a.row_offsets(), a.entry_count(), set_range{0, operands.sets}, term,
+                operands.store);
+  }
+}
+
+template <class Executor, class T, class U, class Space, class Index, class Offset>
+void multiply_unplanned(const Executor& exec, const csr_batch_view<U, Space, Index, Offset>& a,
+                        const scenario_operands<T, Space>& operands) {
+  const auto pattern = a.pattern();
+  require_offsets_span(exec, pattern, "spmv");
+  if (pattern.row_count() > 0) {
+    sum_rows<T>(exec, pattern.row_offsets(), pattern.entry_count(), set_range{0, a.count()},
+                scenario_terms_of(pattern.columns().data(), operands.values, operands.entry),
                 operands.store);
   }
 }

@@ -21,6 +21,7 @@
 #include <saddle/detail/fold/staging.hpp>
 #include <saddle/detail/group/grouping.hpp>
 #include <saddle/sparse/detail/shared/locate.hpp>
+#include <saddle/sparse/detail/shared/scenario_arrays.hpp>
 #include <saddle/sparse/options.hpp>
 
 namespace saddle::detail {
@@ -44,7 +45,25 @@ struct gather_value {
   }
 };
 
-/// The same for an item.
+template <element T, index_integer Offset>
+struct gather_scenario_value : gather_value<T, Offset> {
+  size_type stride;
+
+  [[nodiscard]] SADDLE_HOST_DEVICE gather_scenario_value for_set(size_type set) const {
+    return {{this->items, this->values + set * stride, this->triplets, this->mirrored}, stride};
+  }
+};
+
+template <element T>
+struct store_scenario_value : store_value<T> {
+  size_type stride;
+
+  [[nodiscard]] SADDLE_HOST_DEVICE store_scenario_value for_set(size_type set) const {
+    return {{this->results + set * stride, this->mode}, stride};
+  }
+};
+
+/// As `gather_value`, for an item.
 template <element T>
 struct item_value {
   const T* values;
@@ -109,37 +128,69 @@ class gather_plan {
     return items_.bytes() + sums_.bytes() + staging_.bytes();
   }
 
+  template <element T>
+  void require_operands(array_view<const T, Space> values, array_view<T, Space> results,
+                        update mode, const char* call,
+                        optional_workspace<Space> workspace = {}) const {
+    require_size(values, numbering_.triplets, call, "values");
+    require_size(results, run_count(), call, "result");
+    require_usable(values, results, mode, workspace, call);
+  }
+
   /// Checks the caller's arrays, then folds one value for each triplet into `results`.
   template <executor_for<Space> Executor, element T, class Combine>
   void refresh(const Executor& exec, array_view<const T, Space> values,
                array_view<T, Space> results, update mode, const Combine& combine,
                optional_workspace<Space> workspace, const char* call) const {
     refuse_std_complex<Space, Combine, T>();
-    require_size(values, numbering_.triplets, call, "values");
-    require_size(results, run_count(), call, "result");
-    require(!overlap(values, results), call, ": values and result overlap");
-    require(addable<T> || mode == update::replace, call,
-            ": update::add needs a value type with operator+");
-    require(!workspace || (!overlap(*workspace, values) && !overlap(*workspace, results)), call,
-            ": workspace overlaps values or result");
-    const auto fold = [&](gather_value<T, Offset> term) {
-      sums_.template fold<T>(exec, term, combine, store_value<T>{results.data(), mode}, workspace,
-                             call);
+    require_operands(values, results, mode, call, workspace);
+    fold(exec,
+         gather_value<T, Offset>{items(), values.data(), static_cast<Offset>(numbering_.triplets),
+                                 numbering_.mirrored},
+         item_value<T>{values.data(), numbering_}, store_value<T>{results.data(), mode}, combine,
+         workspace, call);
+  }
+
+  /// Folds values from anywhere, unchecked. `term(position)` is `value_of` the item there.
+  template <executor_for<Space> Executor, element T, class Term, class Value, class Combine>
+  void fold(const Executor& exec, const Term& term, [[maybe_unused]] const Value& value_of,
+            store_value<T> store, const Combine& combine, optional_workspace<Space> workspace,
+            const char* call) const {
+    const auto fold_terms = [&](const auto& terms) {
+      sums_.template fold<T>(exec, terms, combine, store, workspace, call);
     };
     if constexpr (stageable<T, Space>) {
       if (staging_.serves(exec, workspace, sums_.workspace_bytes())) {
         staging_.template with_values<T>(
-            exec, item_value<T>{values.data(), numbering_}, workspace, sums_.workspace_bytes(),
-            call, [&](const T* staged) {
-              fold({staging_.order().places.data(), staged, largest<Offset>, 0});
+            exec, value_of, workspace, sums_.workspace_bytes(), call, [&](const T* staged) {
+              fold_terms(gather_value<T, Offset>{staging_.order().places.data(), staged,
+                                                 largest<Offset>, 0});
             });
         return;
       }
     }
-    fold({items(), values.data(), static_cast<Offset>(numbering_.triplets), numbering_.mirrored});
+    fold_terms(term);
   }
 
-  /// The same, into a new array.
+  /// The same for `count` scenarios, each a set of the fold. No value is staged.
+  template <executor_for<Space> Executor, element T, class Combine>
+  void refresh_scenarios(const Executor& exec, size_type count, scenario_input<T, Space> given,
+                         array_view<T, Space> results, update mode, const Combine& combine,
+                         optional_workspace<Space> workspace, const char* call) const {
+    refuse_std_complex<Space, Combine, T>();
+    const size_type stride = given.checked_stride(count, numbering_.triplets, call, "values");
+    require_scenarios(results, count, run_count(), call, "result");
+    require_usable(given.values, results, mode, workspace, call);
+    const gather_scenario_value<T, Offset> term{
+        {items(), given.values.data(), static_cast<Offset>(numbering_.triplets),
+         numbering_.mirrored},
+        stride};
+    sums_.template sum<T, Combine>(
+        exec, term, store_scenario_value<T>{{results.data(), mode}, run_count()},
+        {count, workspace ? workspace->size() : 0}, workspace, call, combine);
+  }
+
+  /// As `refresh`, into a new array.
   template <executor_for<Space> Executor, element T, class Combine>
   buffer<T, Space> assemble(const Executor& exec, array_view<const T, Space> values,
                             const Combine& combine, const char* call) const {
@@ -167,6 +218,16 @@ class gather_plan {
   }
 
  private:
+  template <class T>
+  static void require_usable(array_view<const T, Space> values, array_view<T, Space> results,
+                             update mode, optional_workspace<Space> workspace, const char* call) {
+    require(!overlap(values, results), call, ": values and result overlap");
+    require(addable<T> || mode == update::replace, call,
+            ": update::add needs a value type with operator+");
+    require(!workspace || (!overlap(*workspace, values) && !overlap(*workspace, results)), call,
+            ": workspace overlaps values or result");
+  }
+
   item_numbering numbering_;
   buffer<Offset, Space> items_;
   run_sums<Offset, Space> sums_;

@@ -147,6 +147,7 @@ class gathered_rows {
   [[nodiscard]] size_type workspace_bytes() const noexcept {
     return plan_.workspace_bytes() + staging_.workspace_bytes();
   }
+  [[nodiscard]] size_type bytes_per_set() const noexcept { return plan_.bytes_per_set(); }
   [[nodiscard]] std::size_t bytes() const noexcept {
     return items_.bytes() + columns_.bytes() + offsets_.bytes() + plan_.bytes() +
            item_columns_.bytes() + staging_.bytes();
@@ -155,7 +156,7 @@ class gathered_rows {
   /// Calls `store(row, sum)` with each row's sum of `entry(value, column)`. Only enqueues.
   template <executor_for<Space> Executor, real_or_complex T, class Entry, class Store>
   void sum(const Executor& exec, vectors<const T> values, const Entry& entry, const Store& store,
-           size_type sets = 1, conjugation conjugated = conjugation::none,
+           set_count sets = 1, conjugation conjugated = conjugation::none,
            optional_workspace<Space> workspace = {}, const char* call = "") const {
     const gathered_term<T, Index, Offset, Entry> term{items_.data(), columns_.data(), values,
                                                       mirrored_,     conjugated,      entry};

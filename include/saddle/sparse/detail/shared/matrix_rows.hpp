@@ -75,6 +75,9 @@ class matrix_rows {
   [[nodiscard]] size_type workspace_bytes() const noexcept {
     return stored_.workspace_bytes() + gathered_.workspace_bytes();
   }
+  [[nodiscard]] size_type bytes_per_set() const noexcept {
+    return stored_.bytes_per_set() + gathered_.bytes_per_set();
+  }
   [[nodiscard]] std::size_t bytes() const noexcept { return stored_.bytes() + gathered_.bytes(); }
 
   /// Calls `store(row, sum)` with each row's sum of `entry(value, column)`. Only enqueues.
@@ -89,18 +92,37 @@ class matrix_rows {
                                               call);
       return;
     }
-    const conjugation conjugated = form_ == matrix_form::conjugate_transposed ? conjugation::all
-                                   : form_ == matrix_form::hermitian ? conjugation::mirror_images
-                                                                     : conjugation::none;
     if constexpr (Staged == term_staging::if_shuffled) {
-      gathered_.multiply(exec, a.values().data(), entry, store, sets, conjugated, workspace, call);
+      gathered_.multiply(exec, a.values().data(), entry, store, sets, conjugated(), workspace,
+                         call);
     } else {
-      gathered_.sum(exec, vectors<const T>{a.values().data()}, entry, store, sets, conjugated,
+      gathered_.sum(exec, vectors<const T>{a.values().data()}, entry, store, sets, conjugated(),
                     workspace, call);
     }
   }
 
+  /// The same where each set has its own values over the pattern. No term is staged.
+  template <executor_for<Space> Executor, real_or_complex T, class Entry, class Store>
+  void sum_scenarios(const Executor& exec, csr_pattern<Space, Index, Offset> pattern,
+                     vectors<const T> values, const Entry& entry, const Store& store,
+                     size_type count, optional_workspace<Space> workspace, const char* call) const {
+    const set_count sets{count, workspace ? workspace->size() : 0};
+    if (form_ == matrix_form::as_stored) {
+      stored_.template sum<T>(exec, pattern.row_offsets(),
+                              scenario_terms_of(pattern.columns().data(), values, entry), store,
+                              sets, workspace, call);
+    } else {
+      gathered_.sum(exec, values, entry, store, sets, conjugated(), workspace, call);
+    }
+  }
+
  private:
+  [[nodiscard]] conjugation conjugated() const noexcept {
+    return form_ == matrix_form::conjugate_transposed ? conjugation::all
+           : form_ == matrix_form::hermitian          ? conjugation::mirror_images
+                                                      : conjugation::none;
+  }
+
   saddle::shape stored_shape_{};
   matrix_form form_ = matrix_form::as_stored;
   row_plan<Offset, Space> stored_;

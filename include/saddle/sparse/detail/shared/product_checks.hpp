@@ -12,11 +12,12 @@
 
 namespace saddle::detail {
 
-template <class T, class U, class Space, class Index, class Offset>
-void require_apart(const csr_view<T, Space, Index, Offset>& a, array_view<U, Space> other,
-                   const char* call, const char* name) {
-  require(!overlap(a.values(), other) && !overlap(a.columns(), other) &&
-              !overlap(a.row_offsets(), other),
+/// For a `csr_view`, a `csr_batch_view` or a `block_csr_view`.
+template <class Matrix, class U, class Space>
+void require_apart(const Matrix& a, array_view<U, Space> other, const char* call,
+                   const char* name) {
+  require(!overlap(a.values(), other) && !overlap(a.pattern().columns(), other) &&
+              !overlap(a.pattern().row_offsets(), other),
           call, ": the matrix and ", name, " overlap");
 }
 
@@ -42,8 +43,8 @@ struct workspace_check {
     return *this;
   }
 
-  template <class T, class Index, class Offset>
-  workspace_check& apart_from(const csr_view<T, Space, Index, Offset>& a) {
+  template <class Matrix>
+  workspace_check& apart_from(const Matrix& a) {
     if (workspace) {
       require_apart(a, *workspace, call, "workspace");
     }
@@ -61,10 +62,10 @@ array_view<T, Space> storage_of(dense_view<T, Space> matrix) {
   return matrix.storage();
 }
 
-template <class Space, class T, class Matrix, class X, class Y>
-void require_product_workspace(optional_workspace<Space> workspace,
-                               const coefficient<T, Space>& alpha, const Matrix& a, X x,
-                               const coefficient<T, Space>& beta, Y y, const char* call) {
+template <class Space, class Coefficient, class Matrix, class X, class Y>
+void require_product_workspace(optional_workspace<Space> workspace, const Coefficient& alpha,
+                               const Matrix& a, X x, const Coefficient& beta, Y y,
+                               const char* call) {
   workspace_check<Space>{workspace, call}
       .apart_from(a)
       .apart_from(storage_of(x), "x")

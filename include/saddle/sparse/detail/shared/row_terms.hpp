@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <type_traits>
 
@@ -74,12 +75,41 @@ struct stored_term {
   }
 
   /// For the host to prefetch.
-  [[nodiscard]] const T* source(size_type position) const
+  [[nodiscard]] const void* source(size_type position) const
     requires requires { entry.x; }
   {
     return &entry.x[columns[position]];
   }
+
+  /// Asks the host for the entries that lie some way beyond a position, whether or not any do.
+  void fetch_ahead(size_type position) const {
+    constexpr std::uintptr_t distance = 640;
+    const auto fetch = [](const auto* element) {
+      const auto address = reinterpret_cast<std::uintptr_t>(element) + distance * sizeof(*element);
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not be moved beyond its array.
+      __builtin_prefetch(reinterpret_cast<const void*>(address));
+    };
+    fetch(values + position);
+    fetch(columns + position);
+  }
 };
+
+/// The same where each set has values of its own, `stride` apart.
+template <real_or_complex T, index_integer Index, class Entry>
+struct scenario_term : stored_term<T, Index, Entry> {
+  size_type stride;
+
+  [[nodiscard]] SADDLE_HOST_DEVICE scenario_term for_set(size_type set) const {
+    return {{this->columns, this->values + set * stride, in_set(this->entry, set), false}, stride};
+  }
+  [[nodiscard]] size_type value_stride() const { return stride; }
+};
+
+template <class T, class Index, class Entry>
+scenario_term<T, Index, Entry> scenario_terms_of(const Index* columns, vectors<const T> values,
+                                                 const Entry& entry) {
+  return {{columns, values.data, entry, false}, values.set_stride};
+}
 
 /// Several sets share the matrix through the cache, so only one set streams it.
 template <class Executor, class T, class Space, class Index, class Offset, class Entry>
@@ -109,6 +139,7 @@ struct gathered_term {
   [[nodiscard]] SADDLE_HOST_DEVICE gathered_term for_set(size_type set) const {
     return {items, columns, values.for_set(set), mirrored, conjugated, in_set(entry, set)};
   }
+  [[nodiscard]] size_type value_stride() const { return values.set_stride; }
   SADDLE_HOST_DEVICE auto operator()(size_type position) const {
     const Offset item = items[position];
     const bool conjugate = conjugates(conjugated, (item & mirrored) != 0);
@@ -136,11 +167,24 @@ struct update_vector {
   vectors<T, Strided> y;
   T alpha{};
   T beta{};
+  bool copies = false;  // whether y = sum, which spares the host a tenth of a short row's work
 
   [[nodiscard]] SADDLE_HOST_DEVICE update_vector for_set(size_type set) const {
-    return {alpha_source, beta_source, y.for_set(set), alpha_source.get(), beta_source.get()};
+    return for_set(set, alpha_source.get(), beta_source.get());
+  }
+  [[nodiscard]] SADDLE_HOST_DEVICE update_vector for_set(size_type set, T own_alpha,
+                                                         T own_beta) const {
+    update_vector own{alpha_source, beta_source, y.for_set(set), own_alpha, own_beta};
+    if constexpr (std::same_as<Space, host_space> && real_scalar<T>) {
+      own.copies = own.alpha == 1 && own.beta == 0;
+    }
+    return own;
   }
   SADDLE_HOST_DEVICE void operator()(size_type row, T sum) const {
+    if (std::same_as<Space, host_space> && copies) {
+      y[row] = sum;
+      return;
+    }
     const T product = times_unless_zero(alpha, sum);
     y[row] = is_zero(beta) ? product : plus(product, times(beta, y[row]));
   }
