@@ -62,6 +62,32 @@ class factor_stages {
   }
 
   [[nodiscard]] size_type order() const noexcept { return order_; }
+  [[nodiscard]] size_type entry_count() const noexcept { return entries_; }
+  [[nodiscard]] kkt::triangle stored() const noexcept { return stored_; }
+
+  /// Allocates and waits.
+  template <class Executor, class Pattern>
+  void require_analysed(const Executor& exec, const Pattern& pattern, const char* call) const {
+    require(pattern.row_count() == order_ && pattern.column_count() == order_ &&
+                pattern.entry_count() == entries_,
+            call, ": the matrix is ", pattern.row_count(), " x ", pattern.column_count(), " with ",
+            pattern.entry_count(), " entries, but the analysed one is ", order_, " x ", order_,
+            " with ", entries_);
+    require(fingerprint_of(checked_pattern(exec, pattern, call)) == fingerprint_, call,
+            ": the matrix has another pattern than the one that was analysed, though its sizes "
+            "are the same");
+  }
+
+  /// Allocates and waits.
+  template <class Executor, class Matrix>
+  void require_symmetric_if_full(const Executor& exec, const Matrix& matrix,
+                                 const char* call) const {
+    if (stored_ == kkt::triangle::full) {
+      require_symmetric(exec, matrix, call,
+                        "if it is one triangle of a symmetric matrix, give analyse "
+                        "kkt::triangle::lower or upper in place of full");
+    }
+  }
 
   /// Checks the matrix, and only then forgets the last factors. False if there is nothing to
   /// factor: the matrix has no entries or one that is not finite, and then every eigenvalue counts
@@ -69,20 +95,11 @@ class factor_stages {
   template <class Executor, class Space, class Index, class Offset>
   bool begin_factor(const Executor& exec, csr_view<const double, Space, Index, Offset> matrix,
                     const char* call) {
-    require(matrix.row_count() == order_ && matrix.column_count() == order_ &&
-                matrix.entry_count() == entries_,
-            call, ": the matrix is ", matrix.row_count(), " x ", matrix.column_count(), " with ",
-            matrix.entry_count(), " entries, but the analysed one is ", order_, " x ", order_,
-            " with ", entries_);
-    require(fingerprint_of(checked_pattern(exec, matrix.pattern(), call)) == fingerprint_, call,
-            ": the matrix has another pattern than the one that was analysed, though its sizes "
-            "are the same");
+    require_analysed(exec, matrix.pattern(), call);
     const bool usable =
         entries_ > 0 && first_where(exec, entries_, is_not_finite{matrix.values().data()}) < 0;
-    if (usable && stored_ == kkt::triangle::full) {
-      require_symmetric(exec, matrix, call,
-                        "if it is one triangle of a symmetric matrix, give analyse "
-                        "kkt::triangle::lower or upper in place of full");
+    if (usable) {
+      require_symmetric_if_full(exec, matrix, call);
     }
     forget_factors();
     if (!usable) {
@@ -131,6 +148,9 @@ class analysis_holder {
  public:
   void require_unmoved(const char* call) const { token_.require_unmoved(call, "solver"); }
   void keep(std::unique_ptr<Analysis> analysis) noexcept { analysis_ = std::move(analysis); }
+
+  /// Null before the first `analyse`.
+  [[nodiscard]] Analysis* find() const noexcept { return analysis_.get(); }
 
   [[nodiscard]] Analysis& get(const char* call) const {
     require_unmoved(call);

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <saddle/core/config.hpp>
+#include <saddle/core/host_executor.hpp>
+#include <saddle/direct/detail/batch/backend.hpp>
+#include <saddle/direct/detail/batch/group.hpp>
+#include <saddle/direct/detail/batch/lanes.hpp>
+#include <saddle/direct/detail/batch/plan/stages.hpp>
+
+namespace saddle::detail::direct::batch {
+
+/// One thread, with a group's members in its SIMD lanes.
+struct host_crew {
+  using real = pack;
+
+  static constexpr int slots_in_flight = 1;
+
+  SADDLE_HOST_DEVICE static int first_lane() { return 0; }
+  SADDLE_HOST_DEVICE static bool leads() { return true; }
+  SADDLE_HOST_DEVICE static void sync() {}
+  SADDLE_HOST_DEVICE static bool any(const real& flags) { return any_lane(flags); }
+
+  template <class Step>
+  SADDLE_INLINE SADDLE_HOST_DEVICE static void for_each(int first, int end, const Step& step) {
+    for (int k = first; k < end; ++k) {
+      step(k);
+    }
+  }
+
+  template <class Begin, class Finish>
+  SADDLE_INLINE SADDLE_HOST_DEVICE static void in_halves(int first, int /*awaited_end*/, int end,
+                                                         const Begin& begin, const Finish& finish) {
+    for (int k = first; k < end; ++k) {
+      auto carried = begin(k);
+      finish(carried);
+    }
+  }
+
+  template <class Merge>
+  SADDLE_HOST_DEVICE static real merge(const real& value, const Merge& /*how*/) {
+    return value;
+  }
+
+  SADDLE_INLINE SADDLE_HOST_DEVICE static void raise(cells<real> flag, const real& excess) {
+    flag.set(0, worse_of(flag[0], excess));
+  }
+};
+
+/// A thread takes a group through all steps, while its numbers are in the cache.
+template <>
+struct backend<host_space> {
+  static constexpr tuning tuned{true, {}, {}, 0, 0};
+
+  template <class Family, class Program>
+  static void run(const host_executor& exec, const batch_arrays& batch, const Program& program) {
+    run_tasks(exec, batch.group_count(), [&](size_type index) {
+      const group<Family, host_crew> members{batch, {}, index};
+      if (!members.is_idle()) {
+        program([&](const auto& step, int job_count) {
+          for (int job = 0; job < job_count; ++job) {
+            step(members, job);
+          }
+        });
+      }
+    });
+  }
+};
+
+}  // namespace saddle::detail::direct::batch

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <saddle/core/config.hpp>
+#include <saddle/direct/detail/batch/group.hpp>
+#include <saddle/direct/detail/batch/lanes.hpp>
+#include <saddle/direct/detail/batch/substitution.hpp>
+#include <saddle/direct/detail/batch/tables.hpp>
+#include <saddle/direct/detail/solver/refinement.hpp>
+#include <saddle/direct/detail/solver/residual.hpp>
+#include <saddle/direct/detail/solver/scaling.hpp>
+
+namespace saddle::detail::direct::batch {
+
+/// A whole solve. One crew has all of a group's, so it enqueues no step that proves needless. Each
+/// member stops refining by its own errors, as a side of one matrix does.
+struct solve_members {
+  static constexpr int threads = 1024;
+  static constexpr int resident_threads = threads;
+
+  const double* rhs;
+  double* solutions;
+  bool is_transposed;
+  bool is_conjugated;
+
+  template <class Group>
+  SADDLE_HOST_DEVICE void operator()(const Group& g, int /*job*/) const {
+    using real = typename Group::real;
+    using number = typename Group::number;
+    const tables& plan = g.plan;
+    const real active = g.active();
+    const real usable = active * g.by_members([&](size_type member) {
+      return allows_solves(g.batch.states[member].status, g.how.accepts_unverified);
+    });
+    const real nan = all_lanes<real>(not_a_number);
+    real errors = nan;
+    if (g.crew.any(usable)) {
+      const numbering sides = is_transposed ? plan.column_numbering : plan.row_numbering;
+      g.crew.for_each(0, plan.order, [&](int k) {
+        const int row = sides.pivots[k];
+        const number side =
+            scaled(g, sides, row, conjugate_if(is_conjugated, g.gather(rhs, plan.order, k)));
+        g.vector(0).set(row, side);
+        g.vector(2).set(row, side);
+      });
+      errors = solve_and_refine(g, usable);
+    }
+
+    const numbering unknowns = is_transposed ? plan.row_numbering : plan.column_numbering;
+    g.crew.for_each(0, plan.order, [&](int k) {
+      const int column = unknowns.pivots[k];
+      const number x = choose(
+          usable, conjugate_if(is_conjugated, scaled(g, unknowns, column, g.vector(0)[column])),
+          as_number<number>(not_a_number, not_a_number));
+      g.for_members(active, [&](size_type member, int lane) {
+        double* const to = solutions + (member * plan.order + k) * Group::family::parts;
+        if constexpr (Group::family::parts == 1) {
+          to[0] = lane_at(x, lane);
+        } else {
+          to[0] = lane_at(x.real, lane);
+          to[1] = lane_at(x.imag, lane);
+        }
+      });
+    });
+    if (g.crew.leads()) {
+      g.for_members(active, [&](size_type member, int lane) {
+        g.batch.backward_errors[member] = lane_at(errors, lane);
+        if (is_stalled(lane_at(errors, lane), g.how.refinement_tolerance)) {
+          g.batch.states[member].may_be_repaired = !g.batch.states[member].is_repaired;
+        }
+      });
+    }
+  }
+
+ private:
+  template <class Group, class Number>
+  SADDLE_INLINE SADDLE_HOST_DEVICE static Number scaled(const Group& g, numbering order, int pivot,
+                                                        const Number& value) {
+    if constexpr (Group::family::is_symmetric) {
+      return g.how.scales_members ? value * g.scales()[pivot] : value;
+    } else {
+      return value * all_lanes<typename Group::real>(order.scales[pivot]);
+    }
+  }
+
+  /// Vectors 0 and 2 hold the sides, and the first becomes the solutions. Returns their backward
+  /// errors, after a barrier.
+  template <class Group, class Real>
+  SADDLE_HOST_DEVICE Real solve_and_refine(const Group& g, Real refining) const {
+    const substitution<Group> factors{g, !Group::family::is_symmetric && is_transposed};
+    const double tolerance = g.how.refinement_tolerance;
+    Real errors = all_lanes<Real>(not_a_number);
+    Real componentwise_errors = errors;
+    for (int step = 0;; ++step) {
+      factors.solve(g.vector(step == 0 ? 0 : 1));
+      if (g.how.refinement_steps == 0) {
+        return errors;
+      }
+      if (step > 0) {
+        g.crew.for_each(0, g.plan.order, [&](int row) {
+          g.vector(0).set_where(refining, row, g.vector(0)[row] + g.vector(1)[row]);
+        });
+        g.crew.sync();
+      }
+      Real componentwise{};
+      const Real error = find_residuals(g, factors, componentwise);
+      const judge_residuals rule{nullptr, nullptr, 0, step, tolerance};
+      const Real goes_on = by_lanes(
+          [&](double now, double last, double row_now, double row_last) {
+            return rule.is_worth_a_step(now, last, tolerance) ||
+                   rule.is_worth_a_step(row_now, row_last,
+                                        g.how.componentwise_allowance * tolerance);
+          },
+          error, errors, componentwise, componentwise_errors);
+      errors = choose(refining, error, errors);
+      componentwise_errors = componentwise;
+      refining = refining * goes_on;
+      if (step == g.how.refinement_steps || !g.crew.any(refining)) {
+        return errors;
+      }
+    }
+  }
+
+  /// Leaves them in vector 1, and returns the backward errors.
+  template <class Group, class Real>
+  SADDLE_HOST_DEVICE static Real find_residuals(const Group& g, const substitution<Group>& factors,
+                                                Real& componentwise) {
+    const auto ratio = [](const Real& size, const Real& bound) {
+      return by_parts([](auto a, auto b) { return a == 0 ? a : a / b; }, size, bound);
+    };
+    Real largest_bound{};
+    const Real largest_residual = g.worst(g.plan.order, [&](int row) {
+      const auto found = factors.residual(row, g.vector(2)[row], g.vector(0));
+      g.vector(1).set(row, found.value);
+      Real scale = all_lanes<Real>(1);
+      if (Group::family::is_symmetric && !g.how.scales_members) {
+        scale = by_lanes([](double diagonal) { return rescaled(1, diagonal); },
+                         magnitude_of(g.matrix()[g.plan.diagonal_places[row]]));
+      }
+      const Real size = magnitude_of(found.value);
+      componentwise = greater_of(ratio(size, found.bound), componentwise);
+      largest_bound = worse_of(largest_bound, scale * found.bound);
+      return scale * size;
+    });
+    componentwise = g.worst(componentwise);
+    return ratio(largest_residual, g.worst(largest_bound));
+  }
+};
+
+}  // namespace saddle::detail::direct::batch
