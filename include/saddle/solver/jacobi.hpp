@@ -3,7 +3,6 @@
 // The diagonal preconditioner.
 
 #include <optional>
-#include <type_traits>
 
 #include <saddle/core/array_view.hpp>
 #include <saddle/core/buffer.hpp>
@@ -15,24 +14,29 @@
 #include <saddle/core/index.hpp>
 #include <saddle/core/scalar.hpp>
 #include <saddle/solver/detail/diagonal.hpp>
-#include <saddle/sparse/csr.hpp>
-#include <saddle/sparse/detail/shared/planned_pattern.hpp>
+#include <saddle/solver/detail/operator_kinds.hpp>
+#include <saddle/solver/options.hpp>
 #include <saddle/vector/elementwise.hpp>
 
 namespace saddle {
 
-/// The preconditioner that divides by a matrix's diagonal. The matrix may be whole or one triangle.
-/// Results repeat bit for bit, and its `const` calls are safe to share. Move-only.
-template <real_scalar T, memory_space Space>
+/// The preconditioner that divides by a matrix's diagonal. The matrix is CSR or block CSR, and may
+/// be whole or one triangle. Results repeat bit for bit, and its `const` calls are safe to share.
+/// Move-only.
+template <real_or_complex T, memory_space Space>
 class jacobi {
  public:
+  static constexpr bool is_diagonal = true;
+  static constexpr jacobi_form default_form =
+      complex_scalar<T> ? jacobi_form::general : jacobi_form::positive;
+
   jacobi() = default;
 
   /// Allocates, and waits only to validate adopted arrays. It keeps no pointer to the matrix.
-  template <executor_for<Space> Executor, detail::readable_as<T> U, index_integer Index,
-            index_integer Offset>
-  SADDLE_PER_TARGET jacobi(const Executor& exec, csr_view<U, Space, Index, Offset> a) {
-    const auto checked = detail::checked_square<T>(exec, a, "jacobi");
+  template <executor_for<Space> Executor, detail::stored_matrix<T, Space> Matrix>
+  SADDLE_PER_TARGET jacobi(const Executor& exec, Matrix a, jacobi_form form = default_form)
+      : form_{form} {
+    const auto checked = detail::checked_square(exec, a, "jacobi");
     inverses_ = make_buffer<T>(exec, a.row_count());
     refresh(exec, checked);
   }
@@ -40,7 +44,7 @@ class jacobi {
   [[nodiscard]] size_type row_count() const noexcept { return inverses_.size(); }
   [[nodiscard]] size_type column_count() const noexcept { return inverses_.size(); }
 
-  /// 1 / A(i, i), or NaN where that is not positive and finite.
+  /// 1 / A(i, i), or 1 / |A(i, i)| in the absolute form. It is NaN in a bad row.
   [[nodiscard]] array_view<const T, Space> inverse_diagonal() const {
     require_unmoved("jacobi::inverse_diagonal");
     return view(inverses_);
@@ -48,18 +52,18 @@ class jacobi {
 
   /// Takes the diagonal of any matrix of the same order, whatever its pattern. Adopted arrays are
   /// validated. Only enqueues: no wait and no allocation.
-  template <executor_for<Space> Executor, detail::readable_as<T> U, index_integer Index,
-            index_integer Offset>
-  SADDLE_PER_TARGET void refresh(const Executor& exec, csr_view<U, Space, Index, Offset> a) {
-    using matrix = csr_view<const T, Space, Index, Offset>;
+  template <executor_for<Space> Executor, detail::stored_matrix<T, Space> Matrix>
+  SADDLE_PER_TARGET void refresh(const Executor& exec, Matrix a) {
     constexpr const char* call = "jacobi::refresh";
     require_unmoved(call);
-    detail::require_refreshable(exec, a.pattern(), row_count(), call);
-    saddle::for_each(exec, row_count(), detail::invert_diagonal_entry<matrix>{a, inverses_.data()});
+    auto checked = detail::checked_refresh(exec, a, row_count(), call);
+    saddle::for_each(
+        exec, row_count(),
+        detail::invert_diagonal_entry<T, decltype(checked)>{checked, form_, inverses_.data()});
   }
 
-  /// The first row whose diagonal entry is absent, or has no positive and finite inverse. A solve
-  /// then stops with `cg_status::bad_preconditioner`. Allocates and waits.
+  /// The first row whose diagonal entry is absent, is not finite, has no finite inverse or does not
+  /// suit the form. A solve then stops with `bad_preconditioner`. Allocates and waits.
   template <executor_for<Space> Executor>
   [[nodiscard]] SADDLE_PER_TARGET std::optional<size_type> first_bad_row(
       const Executor& exec) const {
@@ -75,17 +79,24 @@ class jacobi {
     require_unmoved("jacobi");
     detail::require_size(y, row_count(), "jacobi", "y");
     detail::require_input(x, row_count(), y, "jacobi", "x");
-    saddle::multiply(exec, x, inverse_diagonal(), y);
+    if constexpr (complex_scalar<T>) {
+      saddle::for_each(exec, row_count(),
+                       detail::multiply_by_diagonal<T>{inverses_.data(), x.data(), y.data()});
+    } else {
+      saddle::multiply(exec, x, inverse_diagonal(), y);
+    }
   }
 
  private:
   void require_unmoved(const char* call) const { token_.require_unmoved(call, "preconditioner"); }
 
+  jacobi_form form_ = default_form;
   buffer<T, Space> inverses_;
   detail::move_token token_;
 };
 
-template <executor Executor, class T, class Space, class Index, class Offset>
-jacobi(const Executor&, csr_view<T, Space, Index, Offset>) -> jacobi<std::remove_const_t<T>, Space>;
+template <executor Executor, class Matrix>
+jacobi(const Executor&, Matrix, jacobi_form = {})
+    -> jacobi<typename Matrix::value_type, typename Matrix::space>;
 
 }  // namespace saddle

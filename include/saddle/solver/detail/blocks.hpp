@@ -5,6 +5,7 @@
 #include <saddle/batched/options.hpp>
 #include <saddle/core/array_view.hpp>
 #include <saddle/core/config.hpp>
+#include <saddle/core/detail/arithmetic.hpp>
 #include <saddle/core/detail/integer.hpp>
 #include <saddle/core/scalar.hpp>
 #include <saddle/direct/detail/shared/symmetry.hpp>
@@ -35,16 +36,50 @@ struct unite_sides {
   SADDLE_HOST_DEVICE int operator()(int a, int b) const { return a | b; }
 };
 
-/// Fills the lower triangles of packed column-major blocks. The identity pads the last one. Each
-/// block is marked as failed until it has been inverted, so an error in between leaves no numbers.
-template <class Matrix>
-struct gather_block_entry {
-  using value_type = typename Matrix::value_type;
-
+/// The entries that Cholesky reads, from a symmetric matrix that may store either triangle.
+template <real_scalar T, class Matrix>
+struct lower_entries {
   Matrix a;
-  const int* sides;
+  const int* sides;  // or null, if the matrix must be whole
+
+  /// NaN where a whole matrix is not symmetric, which makes the block fail.
+  SADDLE_HOST_DEVICE T operator()(size_type row, size_type column) const {
+    if (row < column) {
+      return 0;
+    }
+    const int stored = sides != nullptr ? *sides : int{both_sides};
+    if (stored == above_diagonal) {
+      return a.value_at(column, row);
+    }
+    const auto value = a.value_at(row, column);
+    if (stored != both_sides || row == column) {
+      return value;
+    }
+    const auto mirror = a.value_at(column, row);
+    const bool sound = value == mirror || (std::isfinite(mirror) &&
+                                           !differ_beyond_rounding(a, row, column, value, mirror));
+    return sound ? value : failure_mark<T>();
+  }
+};
+
+/// The entries that LU reads.
+template <real_or_complex T, class Matrix>
+struct all_entries {
+  Matrix a;
+
+  SADDLE_HOST_DEVICE T operator()(size_type row, size_type column) const {
+    return a.value_at(row, column);
+  }
+};
+
+/// Fills packed column-major blocks. The identity pads the last one. Each block is marked as failed
+/// until it has been inverted, so an error in between leaves no numbers.
+template <real_or_complex T, class Entries>
+struct gather_block_entry {
+  Entries entry;
+  size_type size;
   size_type order;
-  value_type* blocks;
+  T* blocks;
   int* status;
 
   SADDLE_HOST_DEVICE void operator()(size_type k) const {
@@ -54,33 +89,13 @@ struct gather_block_entry {
     if (row == first && column == first) {
       status[first / order] = batched::not_finite;
     }
-    if (row < column) {
-      blocks[k] = 0;
-    } else if (row >= a.row_count()) {
-      blocks[k] = row == column ? 1 : 0;
-    } else {
-      blocks[k] = entry(row, column);
-    }
-  }
-
- private:
-  /// NaN where a whole matrix is not symmetric, which makes the block fail.
-  [[nodiscard]] SADDLE_HOST_DEVICE value_type entry(size_type row, size_type column) const {
-    if (*sides == above_diagonal) {
-      return a.value_at(column, row);
-    }
-    const value_type value = a.value_at(row, column);
-    if (*sides != both_sides || row == column) {
-      return value;
-    }
-    const value_type mirror = a.value_at(column, row);
-    const bool sound = value == mirror || (std::isfinite(mirror) &&
-                                           !differ_beyond_rounding(a, row, column, value, mirror));
-    return sound ? value : failure_mark<value_type>;
+    blocks[k] = row < size && column < size
+                    ? entry(row, column)
+                    : krylov::narrow<T>(krylov::from_real<T>(row == column ? 1 : 0));
   }
 };
 
-template <real_scalar T, memory_space Space>
+template <real_or_complex T, memory_space Space>
 struct multiply_by_block {
   const T* blocks;
   const int* status;
@@ -92,11 +107,16 @@ struct multiply_by_block {
     const size_type block = row / order;
     const size_type first = block * order;
     const size_type end = smaller(first + order, x.size());
-    T sum = 0;
+    T sum = zero<T>();
     for (size_type column = first; column < end; ++column) {
-      sum += blocks[column * order + row - first] * x[column];
+      const T entry = blocks[column * order + row - first];
+      if constexpr (complex_scalar<T>) {
+        sum = plus(sum, times(entry, x[column]));
+      } else {
+        sum += entry * x[column];
+      }
     }
-    y[row] = status[block] == batched::success ? sum : failure_mark<T>;
+    y[row] = status[block] == batched::success ? sum : failure_mark<T>();
   }
 };
 

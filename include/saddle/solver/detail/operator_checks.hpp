@@ -16,17 +16,18 @@
 #include <saddle/core/scalar.hpp>
 #include <saddle/detail/group/fingerprint.hpp>
 #include <saddle/direct/detail/shared/symmetry.hpp>
+#include <saddle/solver/detail/block_symmetry.hpp>
 #include <saddle/solver/detail/operator_calls.hpp>
 #include <saddle/solver/detail/operator_kinds.hpp>
 #include <saddle/solver/operators.hpp>
 #include <saddle/sparse/csr.hpp>
 #include <saddle/sparse/detail/shared/planned_pattern.hpp>
 
-// Checks that a stored operator is canonical and symmetric, with no allocation.
+// Checks that a stored operator is canonical and, if need be, symmetric, with no allocation.
 namespace saddle::detail {
 
 /// What a solver lends to the checks, so that they need not allocate.
-template <real_scalar T, memory_space Space>
+template <real_or_complex T, memory_space Space>
 struct probe_scratch {
   array_view<T, Space> x;
   array_view<T, Space> y;
@@ -35,11 +36,9 @@ struct probe_scratch {
 };
 
 /// `checked_pattern`, in the solver's own scratch. Waits if the arrays are adopted.
-template <class Executor, class U, class T, class Space, class Index, class Offset>
-csr_view<const T, Space, Index, Offset> checked_matrix(const Executor& exec,
-                                                       csr_view<U, Space, Index, Offset> a,
-                                                       const probe_scratch<T, Space>& scratch,
-                                                       const char* call) {
+template <class Executor, class Matrix, class T, class Space>
+auto checked_matrix(const Executor& exec, const Matrix& a, const probe_scratch<T, Space>& scratch,
+                    const char* call) {
   auto pattern = a.pattern();
   if (fingerprint_of(pattern) == no_fingerprint) {
     const examine_span<decltype(pattern)> spans{pattern};
@@ -48,7 +47,7 @@ csr_view<const T, Space, Index, Offset> checked_matrix(const Executor& exec,
     pattern = found.canonical() ? with_fingerprint(pattern, fingerprint_from(found.hash_sum))
                                 : checked_pattern(exec, pattern, call);  // which says why not
   }
-  return {pattern, a.values()};
+  return on_pattern(a, pattern);
 }
 
 template <real_scalar T>
@@ -78,12 +77,13 @@ struct write_probes {
   Matrix a;
   T* x;
   T* y;
+  size_type first_row = 0;  // where `a` starts, if it is one rank's part
 
   SADDLE_HOST_DEVICE void operator()(size_type row) const {
-    const T root = std::sqrt(std::fabs(a.value_at(row, row)));
+    const T root = std::sqrt(std::fabs(T{a.value_at(row, row)}));
     const T unit = T{0x1p-31} / (root > 0 && std::isfinite(root) ? root : 1);
-    x[row] = unit * static_cast<T>(static_cast<std::int32_t>(hash_pair(row, 0)));
-    y[row] = unit * static_cast<T>(static_cast<std::int32_t>(hash_pair(row, 1)));
+    x[row] = unit * static_cast<T>(static_cast<std::int32_t>(hash_pair(first_row + row, 0)));
+    y[row] = unit * static_cast<T>(static_cast<std::int32_t>(hash_pair(first_row + row, 1)));
   }
 };
 
@@ -95,6 +95,20 @@ struct product_in_double {
   SADDLE_HOST_DEVICE double operator()(size_type k) const { return double{x[k]} * y[k]; }
 };
 
+/// left' A right, over the rows that the executor holds. Waits.
+template <class Executor, class Operator, class T, class Space>
+double bilinear_form(const Executor& exec, Operator& op, array_view<T, Space> left,
+                     array_view<T, Space> right, const probe_scratch<T, Space>& scratch) {
+  apply_operator(exec, op, right, scratch.product);
+  return reduce_within(exec, scratch.bytes, left.size(), 0.0,
+                       product_in_double<T>{left.data(), scratch.product.data()}, combine::sum{});
+}
+
+template <real_scalar T>
+double probe_rounding(size_type order) {
+  return 16 * std::numeric_limits<T>::epsilon() * std::sqrt(static_cast<double>(order));
+}
+
 /// Whether x' A y and y' A x differ by more than rounding. That takes two products, where comparing
 /// every entry with its mirror image takes as long as dozens. Waits.
 template <class Executor, class Operator, class Matrix, class T, class Space>
@@ -102,41 +116,50 @@ bool seems_asymmetric(const Executor& exec, Operator& op, const Matrix& a,
                       const probe_scratch<T, Space>& scratch) {
   const size_type order = scratch.x.size();
   saddle::for_each(exec, order, write_probes<Matrix, T>{a, scratch.x.data(), scratch.y.data()});
-  const auto form = [&](array_view<T, Space> left, array_view<T, Space> right) {
-    apply_operator(exec, op, right, scratch.product);
-    return reduce_within(exec, scratch.bytes, order, 0.0,
-                         product_in_double<T>{left.data(), scratch.product.data()}, combine::sum{});
-  };
-  const double rounding =
-      16 * std::numeric_limits<T>::epsilon() * std::sqrt(static_cast<double>(order));
-  return std::fabs(form(scratch.x, scratch.y) - form(scratch.y, scratch.x)) > rounding;
+  return std::fabs(bilinear_form(exec, op, scratch.x, scratch.y, scratch) -
+                   bilinear_form(exec, op, scratch.y, scratch.x, scratch)) >
+         probe_rounding<T>(order);
 }
 
-/// The operator, once a stored matrix has proved canonical and symmetric. It then carries its
-/// fingerprint, so its products need not check it again. Waits, and does not allocate.
-template <class Executor, class Operator, class T, class Space>
+inline constexpr const char* triangle_remedy =
+    "to pass one triangle of a symmetric matrix, use planned_matrix{plan, matrix} with an "
+    "spmv_plan made with matrix_form::symmetric";
+
+inline constexpr const char* whole_remedy =
+    "store both triangles of a symmetric matrix, and solve any other by gmres or bicgstab";
+
+/// The first entry of `a`, which `op` multiplies by, that its mirror image does not match. Waits.
+template <class Executor, class Operator, class Matrix, class T, class Space>
+std::optional<asymmetry> probe_symmetry(const Executor& exec, Operator& op, const Matrix& a,
+                                        const probe_scratch<T, Space>& scratch) {
+  return seems_asymmetric(exec, op, a, scratch) ? find_asymmetry(exec, a, scratch.bytes)
+                                                : std::nullopt;
+}
+
+/// The operator, once a stored matrix has proved canonical, and symmetric if it must be. It then
+/// carries its fingerprint, so its products need not check it again. Waits, and does not allocate.
+template <bool Symmetric, class Executor, class Operator, class T, class Space>
 decltype(auto) checked_operator(const Executor& exec, Operator& op,
                                 const probe_scratch<T, Space>& scratch, const char* call,
                                 const char* name) {
-  constexpr const char* remedy =
-      "to pass one triangle of a symmetric matrix, use planned_matrix{plan, matrix} with an "
-      "spmv_plan made with matrix_form::symmetric";
-  if constexpr (is_csr_of<std::remove_const_t<Operator>, T, Space>) {
-    const auto a = checked_matrix(exec, op, scratch, call);
-    if (const auto at = seems_asymmetric(exec, a, a, scratch)
-                            ? find_asymmetry(exec, a, scratch.bytes)
-                            : std::nullopt) {
-      fail_on_asymmetry(exec, a, *at, call, name, remedy);
+  using plain = std::remove_const_t<Operator>;
+  if constexpr (stored_matrix<plain, T, Space>) {
+    auto a = checked_matrix(exec, op, scratch, call);
+    if constexpr (Symmetric) {
+      if (const auto at = probe_symmetry(exec, a, a, scratch)) {
+        fail_on_asymmetry(exec, a, *at, call, name,
+                          is_csr_of<plain, T, Space> ? triangle_remedy : whole_remedy);
+      }
     }
-    return csr_view{a};
-  } else if constexpr (is_planned_matrix<std::remove_const_t<Operator>>) {
+    return a;
+  } else if constexpr (is_planned_matrix<plain>) {
     const auto a = checked_matrix(exec, op.matrix(), scratch, call);
     planned_matrix checked{op.plan(), a};
-    const auto at = seems_asymmetric(exec, checked, a, scratch)
-                        ? find_asymmetry(exec, a, scratch.bytes)
-                        : std::nullopt;
-    if (at && !plan_mirrors(exec, checked, *at, scratch)) {
-      fail_on_asymmetry(exec, a, *at, call, name, remedy);
+    if constexpr (Symmetric) {
+      const auto at = probe_symmetry(exec, checked, a, scratch);
+      if (at && !plan_mirrors(exec, checked, *at, scratch)) {
+        fail_on_asymmetry(exec, a, *at, call, name, triangle_remedy);
+      }
     }
     return checked;
   } else {

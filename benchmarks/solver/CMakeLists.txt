@@ -1,0 +1,1 @@
+saddle_petsc_benchmark(krylov_host_benchmark krylov_host.cpp)
