@@ -1,0 +1,2 @@
+saddle_petsc_benchmark(elasticity_host_benchmark elasticity_host.cpp petsc_peer.cpp saddle_side.cpp)
+saddle_host_benchmark(fixing_host_benchmark fixing_host.cpp)

@@ -1,0 +1,1 @@
+saddle_cuda_benchmark(cycle_cuda_benchmark cycle_cuda.cu)

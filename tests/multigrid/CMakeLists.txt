@@ -1,0 +1,2 @@
+saddle_host_test(multigrid_host_test convergence_test.cpp cycle_test.cpp failure_test.cpp)
+saddle_cuda_test(multigrid_cuda_test multigrid.cu)
