@@ -91,7 +91,8 @@ class condensed_system {
     const kkt::model_pattern<space> model{{n, n, view(diagonal), view(diagonal)}, jacobian};
     const kkt::bounds<double, space> limits{
         view(zeros).subview(0, n), {}, view(zeros).subview(0, jacobian.row_count()), {}};
-    return {exec, kkt::form::condensed{}, model, limits};
+    // The peers multiply every row out.
+    return {exec, kkt::form::condensed{.longest_row = kkt::any_length}, model, limits};
   }
 
   coo_matrix<double, space> jacobian_;

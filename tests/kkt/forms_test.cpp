@@ -75,7 +75,11 @@ void expect_random_steps(const executor_type& exec, int problems, double toleran
       iterates.back().hessian.resize(given.hessian.size(), never_read);
     }
 
-    auto system = plan_system<Form, T, Index, Offset>(on, Form{}, given, how);
+    Form chosen{};
+    if constexpr (requires { chosen.longest_row; }) {
+      chosen.longest_row = seed % 3 == 0 ? kkt::any_length : random.below(3);
+    }
+    auto system = plan_system<Form, T, Index, Offset>(on, chosen, given, how);
     // Each call's arrays are spoiled as soon as it has been made.
     const auto with_arrays = [&](const auto& call) {
       uploaded_iterates<T> at{on, iterates};
@@ -113,6 +117,48 @@ TYPED_TEST_SUITE(Forms, every_form);
 
 TYPED_TEST(Forms, GiveTheFullStepOnRandomProblems) {
   expect_random_steps<TypeParam>(this->exec(), on_cuda ? 30 : 300, 1e-9);
+}
+
+TYPED_TEST(Forms, GiveTheDualResidualAndTheTransposedProduct) {
+  const executor_type& on = this->exec();
+  for (int seed = 0; seed < (on_cuda ? 6 : 60); ++seed) {
+    SCOPED_TRACE(::testing::Message() << "seed " << seed);
+    random_source random{static_cast<std::uint64_t>(seed)};
+    plain_problem problem = draw_problem(random, true);
+    problem.lifted = std::same_as<TypeParam, form::lifted>;
+    std::vector<plain_iterate> iterates;
+    numbers gradients;
+    numbers ys;
+    numbers residuals;
+    numbers products;
+    const auto append = [](numbers& all, const numbers& more) {
+      all.insert(all.end(), more.begin(), more.end());
+    };
+    for (int scenario = 0; scenario < 2; ++scenario) {
+      plain_iterate at = iterates.emplace_back(draw_iterate(problem, random, 1));
+      // The right-hand side is NaN for a fixed variable.
+      const numbers gradient(at.rhs.begin(), at.rhs.begin() + problem.hessian.rows);
+      const auto first_dual = at.rhs.begin() + problem.primals();
+      const numbers y(first_dual, first_dual + problem.jacobian.rows);
+      append(gradients, gradient);
+      append(ys, y);
+      append(residuals, dual_residual_of(problem, at, gradient, y));
+      at.lower_multiplier = at.upper_multiplier = numbers(problem.primals());
+      append(products, dual_residual_of(problem, at, numbers(gradient.size()), y));
+    }
+
+    auto system = plan_system(on, TypeParam{}, problem, {.scenarios = 2});
+    const uploaded_iterates<double> at{on, iterates};
+    const auto gradient = converted<double>(on, gradients);
+    const auto y = converted<double>(on, ys);
+    auto result = make_buffer<double>(on, std::ssize(residuals));
+    system.refresh(on, at.iterate(), at.shifts());
+    system.dual_residual(on, view(gradient), view(y), at.iterate().lower_multiplier,
+                         at.iterate().upper_multiplier, view(result));
+    EXPECT_TRUE(close_to(to_host(on, result), residuals, 1e-14));
+    system.multiply_transposed(on, view(y), view(result));
+    EXPECT_TRUE(close_to(to_host(on, result), products, 1e-14));
+  }
 }
 
 TYPED_TEST(Forms, GiveTheExactCase) {
@@ -212,6 +258,11 @@ TYPED_TEST(Forms, GiveTheSameStepInLessMemoryWithoutMultiply) {
   lean.recover(on, lean.split(view(rhs)), view(reduced), lean.split(view(step)));
   EXPECT_TRUE(fails_with([&] { lean.multiply(on, lean.split(view(rhs)), lean.split(view(step))); },
                          "kkt::newton_system::multiply", "omit_multiply"));
+  EXPECT_TRUE(fails_with(
+      [&] {
+        lean.multiply_transposed(on, lean.split(view(rhs)).dual, lean.split(view(step)).primal);
+      },
+      "multiply_transposed", "omit_multiply"));
   EXPECT_TRUE(close_to(to_host(on, step), full_newton_step(problem, values), 1e-9));
 }
 

@@ -115,6 +115,26 @@ inline std::pair<std::int64_t, std::int64_t> pivot_signs(dense_rows matrix) {
   return signs;
 }
 
+/// gradient + A^T y - z_l + z_u, with zero for a fixed variable.
+inline numbers dual_residual_of(const plain_problem& problem, const plain_iterate& at,
+                                numbers gradient, const numbers& y) {
+  numbers sum = std::move(gradient);
+  for (std::int64_t t = 0; t < problem.jacobian.size(); ++t) {
+    sum[problem.jacobian.cells[t].second] += at.jacobian[t] * y[problem.jacobian.cells[t].first];
+  }
+  for (const std::int64_t i : problem.slack_rows()) {
+    sum.push_back(-y[i]);
+  }
+  const std::vector<bool> exists = problem.unknowns();
+  const std::size_t lower = sum.size() + y.size();
+  for (std::size_t j = 0; j < sum.size(); ++j) {
+    sum[j] -= exists[lower + j] ? at.lower_multiplier[j] : 0;
+    sum[j] += exists[lower + sum.size() + j] ? at.upper_multiplier[j] : 0;
+    sum[j] = exists[j] ? sum[j] : 0;
+  }
+  return sum;
+}
+
 /// (dw, dy, dz_l, dz_u), with zero for an element that is no unknown.
 inline numbers full_newton_step(const plain_problem& problem, const plain_iterate& at) {
   const std::int64_t dual = problem.primals();

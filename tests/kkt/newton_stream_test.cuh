@@ -32,7 +32,9 @@ TYPED_TEST(Forms, CaptureIntoOneGraphOfFewLaunches) {
   const auto everything = [&] {
     refresh();
     system.regularize(on, at.shifts());
-    system.reduce(on, system.split(view(rhs)), view(reduced));
+    const auto given = system.split(view(rhs));
+    system.multiply_transposed(on, given.dual, system.split(view(step)).primal);
+    system.reduce(on, given, view(reduced));
     system.recover(on, system.split(view(rhs)), view(reduced), system.split(view(step)));
     system.multiply(on, system.split(view(step)), system.split(view(product)));
   };

@@ -85,23 +85,77 @@ TEST_F(NewtonSystem, ADenseRowIsRefusedBeforeTheLargeAllocation) {
   plain_problem dense = bounded_below({n, n}, jacobian);
   counting_resource<space> counter{exec().resource()};
   const executor_type on = exec_with(counter);
-  EXPECT_TRUE(fails_with([&] { plan_system(on, kkt::form::condensed{}, dense); },
-                         "2450035000 terms", "32-bit offsets",
-                         "Jacobian row, 1, has 70000 entries"));
+  const kkt::form::condensed every_row{.longest_row = kkt::any_length};
+  EXPECT_TRUE(fails_with([&] { plan_system(on, every_row, dense); }, "2450035000 terms",
+                         "32-bit offsets", "Jacobian row, 1, has 70000 entries"));
   EXPECT_TRUE(fails_with([&] { plan_system(on, kkt::form::dense_augmented{}, dense); },
                          "70004 x 70004", "term_limit"));
 
   const auto triplets = upload(on, jacobian, numbers(n));
   const kkt::model_pattern<space> model{{n, n, {}, {}}, triplets.pattern()};
-  const product_size size =
-      kkt::size_of_matrix(on, kkt::form::condensed{}, model, kkt::bounds<double, space>{});
+  const product_size size = kkt::size_of_matrix(on, every_row, model, kkt::bounds<double, space>{});
   EXPECT_EQ(size.terms, 2'450'035'000);
   EXPECT_EQ(size.least_entries, 2'450'035'000);
   EXPECT_EQ(size.most_entries, 2'450'035'000);
   EXPECT_LT(counter.peak_bytes(), 32U << 20);
 
   dense.constraint_upper[1] = 0;  // an equality that is kept has no products
-  EXPECT_EQ(plan_system(exec(), kkt::form::condensed{}, dense).matrix().entry_count(), 2 * n + 1);
+  EXPECT_EQ(plan_system(exec(), every_row, dense).matrix().entry_count(), 2 * n + 1);
+}
+
+TEST_F(NewtonSystem, ARowIsKeptOutOnceItHasMoreThanAThousandEntries) {
+  constexpr int n = 1002;
+  cell_list jacobian{3, n};
+  for (int column = 0; column < n - 1; ++column) {
+    jacobian.add(0, column);
+    jacobian.add(2, column + 1);
+  }
+  jacobian.add(1, 0, n);  // duplicates count once
+  const auto system = plan_system(exec(), kkt::form::condensed{}, bounded_below({n, n}, jacobian));
+  EXPECT_EQ(to_host(exec(), system.long_rows()), (std::vector{0, 2}));
+  EXPECT_EQ(system.order(), n + 2);
+  EXPECT_EQ(system.matrix().entry_count(), 3 * n);
+  EXPECT_TRUE(system.expected_inertia() == (kkt::inertia{n, 2, 0}));
+
+  const auto triplets = upload(exec(), jacobian, numbers(jacobian.size()));
+  const kkt::model_pattern<space> model{{n, n, {}, {}}, triplets.pattern()};
+  const kkt::bounds<double, space> none{};
+  const product_size size = kkt::size_of_matrix(exec(), kkt::form::condensed{}, model, none);
+  EXPECT_EQ(size.terms, 1);
+  EXPECT_EQ(size.least_entries, n + 2);
+  EXPECT_GE(size.most_entries, 3 * n);
+  EXPECT_EQ(kkt::size_of_matrix(exec(), kkt::form::condensed{n - 1}, model, none).terms,
+            (n - 1) * n + 1);
+}
+
+TEST_F(NewtonSystem, ALongRowMayHaveAnyWeight) {
+  for (const double weight : {0.0, 1e-14, 1.0, 1e14}) {
+    SCOPED_TRACE(::testing::Message() << "weight " << weight);
+    plain_iterate given = values;
+    given.delta = {0, 0};
+    given.lower_gap[2] = 1 / std::sqrt(std::max(weight, 1e-14));
+    given.lower_multiplier[2] = weight * given.lower_gap[2];
+    auto system = plan_system(exec(), kkt::form::condensed{.longest_row = 1}, problem);
+    const uploaded_iterates<double> at{exec(), {given}};
+    const auto rhs = converted<double>(exec(), given.rhs);
+    auto reduced = make_buffer<double>(exec(), 4);
+    auto step = make_buffer<double>(exec(), system.vector_size());
+    system.refresh(exec(), at.iterate(), at.shifts());
+    system.reduce(exec(), system.split(view(rhs)), view(reduced));
+    overwrite(exec(), view(reduced),
+              solved(matrix_of(exec(), system, 0, kkt::triangle::lower), to_host(exec(), reduced)));
+    system.recover(exec(), system.split(view(rhs)), view(reduced), system.split(view(step)));
+    EXPECT_TRUE(close_to(to_host(exec(), step), full_newton_step(problem, given), 1e-13));
+  }
+}
+
+TEST_F(NewtonSystem, LongRowsAreCountedAndSurviveEachFailedAllocation) {
+  const kkt::form::condensed none_condensed{.longest_row = 0};
+  counting_resource<space> counter{exec().resource()};
+  const auto system = plan_system(exec_with(counter), none_condensed, problem);
+  EXPECT_EQ(system.bytes(), counter.live_bytes());
+  expect_survives_each_failed_allocation(
+      exec(), [&](const executor_type& on) { plan_system(on, none_condensed, problem); });
 }
 
 TEST_F(NewtonSystem, TheLayoutDescribesTheBounds) {
@@ -166,6 +220,7 @@ TEST_F(NewtonSystem, RefusesABadModel) {
   EXPECT_TRUE(refuses(k2, as_it_is, "scenarios must be", {.scenarios = 0}));
   EXPECT_TRUE(refuses(kkt::form::normal{}, as_it_is, "triplet 1 is off the diagonal"));
   EXPECT_TRUE(refuses(kkt::form::lifted{0}, as_it_is, "tolerance must be positive"));
+  EXPECT_TRUE(refuses(kkt::form::condensed{-1}, as_it_is, "longest_row must not be negative"));
   EXPECT_TRUE(refuses(kkt::form::penalized{-1}, as_it_is, "gamma must be positive"));
   EXPECT_TRUE(refuses(kkt::form::condensed{}, as_it_is, "term_limit of 2", {.term_limit = 2}));
 }
@@ -190,6 +245,13 @@ TEST_F(NewtonSystem, RefusesBadArraysAndKeepsItsMatrix) {
                          "reduced overlaps"));
   EXPECT_TRUE(
       fails_with([&] { system.recover(exec(), parts, view(reduced), parts); }, "step overlaps"));
+  EXPECT_TRUE(fails_with([&] { system.multiply_transposed(exec(), parts.dual, view(reduced)); },
+                         "product has 5 elements, but 3"));
+  const auto residual_of = [&](array_view<double, space> gradient) {
+    system.dual_residual(exec(), gradient, parts.dual, parts.lower, parts.upper, parts.upper);
+  };
+  EXPECT_TRUE(fails_with([&] { residual_of(parts.primal); }, "gradient has 3 elements, but 2"));
+  EXPECT_TRUE(fails_with([&] { residual_of(parts.dual); }, "z_upper overlaps the output"));
   EXPECT_TRUE(fails_with([&] { return system.split(view(reduced)); }, "has 5 elements, but 11"));
   EXPECT_TRUE(fails_with([&] { return system.matrix(1); }, "scenario 1 is not among"));
   EXPECT_TRUE(same_bits(to_host(exec(), system.values()), before));
@@ -292,6 +354,8 @@ TEST_F(NewtonSystem, EachScenarioMayHaveItsOwnShift) {
   system.refresh(exec(), {{}, {}, view(ones), view(ones), view(ones), view(ones)},
                  {.primal = kkt::per_scenario{view(shifts)}});
   EXPECT_EQ(to_host(exec(), system.values()), (numbers{11, 11, 21, 21}));
+  EXPECT_EQ(system.matrices().count(), 2);
+  EXPECT_EQ(to_host(exec(), system.matrices().matrix(1).values()), (numbers{21, 21}));
   system.regularize(exec(), {.primal = view(shifts)});
   EXPECT_EQ(to_host(exec(), system.values()), (numbers{11, 21, 11, 21}));
 }

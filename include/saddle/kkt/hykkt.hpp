@@ -11,6 +11,7 @@
 
 #include <saddle/core.hpp>
 #include <saddle/direct/detail/shared/factor_stages.hpp>
+#include <saddle/direct/sparse_cholesky.hpp>
 #include <saddle/kkt/detail/steps/hykkt_blocks.hpp>
 #include <saddle/solver/detail/shared/option_checks.hpp>
 #include <saddle/solver/factorization.hpp>
@@ -29,14 +30,23 @@ template <std::movable Inner, memory_space Space, index_integer Index = std::int
           offset_for<Index> Offset = Index>
 class hykkt_solver {
  public:
-  /// K has order `variables`. The options are those of each solve with the Schur complement.
+  /// K has order `variables`, and `sparse_cholesky` factors it. The options are those of each solve
+  /// with the Schur complement.
+  template <executor_for<Space> Executor>
+    requires std::same_as<Inner, sparse_cholesky<Space>>
+  SADDLE_PER_TARGET hykkt_solver(const Executor& exec, size_type variables,
+                                 const cg_options& options = {.relative_tolerance = 1e-10})
+      // Cholesky is backward stable, so refinement would gain little for the solves that it costs.
+      : hykkt_solver{Inner{exec, cholesky_options{.refinement_steps = 0}}, variables, options} {}
+
+  /// The same, with another solver for K.
   hykkt_solver(Inner inner, size_type variables,
                const cg_options& options = {.relative_tolerance = 1e-10})
       : inner_{std::move(inner)}, variables_{variables}, options_{options} {
     detail::require(variables >= 0, "hykkt_solver: variables must not be negative, but is ",
                     variables);
     detail::cg::require_valid(options, "hykkt_solver");
-    options_.check_every = 1;  // `Inner` waits anyway, and a step past the last costs a solve
+    options_.check_every = 1;  // a step past the last would cost a solve
   }
 
   /// Keeps no pointer to the pattern.
@@ -72,7 +82,8 @@ class hykkt_solver {
   }
 
   /// K's inertia, with a negative for each row of J. That is the matrix's own if K is positive
-  /// definite, and D is too or J has full row rank. Neither waits nor allocates.
+  /// definite, and D is too or J has full row rank. If `sparse_cholesky` finds that K is not, all
+  /// of K's eigenvalues count as zero. Neither waits nor allocates.
   [[nodiscard]] kkt::inertia inertia() const {
     constexpr const char* call = "hykkt_solver::inertia";
     return analysis_.get(call).stages.inertia(call);
@@ -87,6 +98,11 @@ class hykkt_solver {
                                                   array_view<double, Space> solution) {
     constexpr const char* call = "hykkt_solver::solve";
     analysis& own = analysis_.get(call);
+    const size_type zero = own.stages.inertia(call).zero;
+    detail::require(zero == 0, call,
+                    ": the matrix is singular or not finite, or its leading block is not positive "
+                    "definite; its inertia counts ",
+                    zero, " as zero");
     own.stages.check_solve(exec, rhs, solution, call);
     const size_type equalities = own.dual.size();
     const auto g = rhs.subview(0, variables_);
@@ -95,24 +111,24 @@ class hykkt_solver {
     if (rhs.empty()) {
       return result;
     }
-    saddle::copy(exec, g, view(own.force));
+    detail::solve_leading(exec, inner_, g, view(own.primal));
     if (equalities > 0) {
-      inner_.solve(exec, g, view(own.primal));
       saddle::copy(exec, rhs.subview(variables_, equalities), view(own.side));
       own.j.multiply(exec, 1, own.coupling.matrix(), view(own.primal), -1, view(own.side));
       saddle::fill(exec, 0, view(own.dual));
-      result = own.cg.solve(exec, detail::schur_complement<Inner, analysis>{&inner_, &own},
-                            view(own.side), view(own.dual), options_);
+      detail::schur_complement<Inner, analysis> complement{&inner_, &own};
+      result = own.cg.solve(exec, complement, view(own.side), view(own.dual), options_);
       if (!is_near_solution(exec, own, result)) {
         saddle::fill(exec, std::numeric_limits<double>::quiet_NaN(), solution);
         exec.synchronize();
         return result;
       }
-      saddle::copy(exec, g, view(own.force));
-      own.j_transposed.multiply(exec, -1, own.coupling.matrix(), view(own.dual), 1,
-                                view(own.force));
+      // The last product measured the residual of `dual`, so its response is at hand.
+      if (result.iterations > 0) {
+        saddle::axpy(exec, -1, view(own.response), view(own.primal));
+      }
     }
-    inner_.solve(exec, view(std::as_const(own.force)), solution.subview(0, variables_));
+    saddle::copy(exec, view(own.primal), solution.subview(0, variables_));
     saddle::copy(exec, view(own.dual), solution.subview(variables_, equalities));
     exec.synchronize();
     return result;
@@ -134,5 +150,9 @@ class hykkt_solver {
   cg_options options_;
   detail::analysis_holder<analysis> analysis_;
 };
+
+template <executor Executor>
+hykkt_solver(const Executor&, size_type, const cg_options& = {})
+    -> hykkt_solver<sparse_cholesky<space_of<Executor>>, space_of<Executor>>;
 
 }  // namespace saddle

@@ -12,6 +12,7 @@
 #include <saddle/core/detail/narrowing.hpp>
 #include <saddle/core/index.hpp>
 #include <saddle/core/memory_resource.hpp>
+#include <saddle/core/scenarios.hpp>
 #include <saddle/core/symmetric.hpp>
 #include <saddle/sparse/coo.hpp>
 #include <saddle/sparse/product_size.hpp>
@@ -48,8 +49,8 @@ struct options {
   size_type scenarios = 1;
   /// For `newton_system`: more products of Jacobian entries, or dense entries, are refused.
   size_type term_limit = default_term_limit;
-  /// For `newton_system`: saves the memory and the planning that only `multiply` needs. That call
-  /// then throws.
+  /// For `newton_system`: saves the memory and the planning that only `multiply`,
+  /// `multiply_transposed` and `dual_residual` need. Those calls then throw.
   bool omit_multiply = false;
 };
 
@@ -62,14 +63,9 @@ struct model_values {
   array_view<const T, Space> barrier{};
 };
 
-/// A view of one shift for each scenario, which would otherwise be taken for one for each row.
-template <std::floating_point T, memory_space Space>
-struct per_scenario {
-  array_view<const T, Space> values;
-};
-
-template <class T, class Space>
-per_scenario(array_view<T, Space>) -> per_scenario<std::remove_const_t<T>, Space>;
+/// Marks a view of one shift for each scenario, which would otherwise be taken for one for each
+/// row.
+using saddle::per_scenario;
 
 /// A diagonal to shift by: a host number, or a view of one number or of one for each row. A view is
 /// read when the work runs, so a captured graph sees new values in it.
@@ -86,7 +82,8 @@ class shift {
   template <detail::readable_as<T> U>
   constexpr shift(array_view<U, Space> values) noexcept : values_{values}, is_view_{true} {}
 
-  constexpr shift(per_scenario<T, Space> each) noexcept
+  template <detail::readable_as<T> U>
+  constexpr shift(per_scenario<U, Space> each) noexcept
       : values_{each.values}, is_view_{true}, is_per_scenario_{true} {}
 
   [[nodiscard]] constexpr bool is_view() const noexcept { return is_view_; }

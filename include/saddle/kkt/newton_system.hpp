@@ -21,6 +21,7 @@
 #include <saddle/kkt/bound_layout.hpp>
 #include <saddle/kkt/detail/forms/matrix_for.hpp>
 #include <saddle/kkt/detail/forms/strided_diagonal.hpp>
+#include <saddle/kkt/detail/pattern/kinds.hpp>
 #include <saddle/kkt/detail/pattern/problem.hpp>
 #include <saddle/kkt/detail/pattern/structure.hpp>
 #include <saddle/kkt/detail/steps/arguments.hpp>
@@ -31,6 +32,7 @@
 #include <saddle/kkt/iterate.hpp>
 #include <saddle/kkt/model.hpp>
 #include <saddle/sparse/csr.hpp>
+#include <saddle/sparse/csr_batch.hpp>
 #include <saddle/sparse/product_size.hpp>
 
 namespace saddle::kkt {
@@ -67,8 +69,8 @@ class newton_system {
         scenarios_{how.scenarios},
         matrix_{exec,
                 detail::newton::problem{exec, model, structure_.classified(), how, constructor},
-                order()},
-        copy_{exec, structure_, scenarios_, constructor},
+                detail::newton::order_of<Form>(structure_.size())},
+        copy_{exec, structure_, classified(), scenarios_, constructor},
         steps_{exec, matrix_, structure_.size(), how, constructor} {
     if constexpr (detail::newton::product_rule<rule>) {
       matrix_.forget_blocks();
@@ -84,12 +86,24 @@ class newton_system {
 
   /// The rows of one scenario's matrix.
   [[nodiscard]] size_type order() const noexcept {
-    return detail::newton::order_of<Form>(structure_.size());
+    return detail::newton::order_of<Form>(structure_.size()) + long_rows().size();
+  }
+
+  /// The inequalities with more entries than the form's `longest_row`, ascending. The last rows of
+  /// the matrix are theirs.
+  [[nodiscard]] array_view<const Index, Space> long_rows() const noexcept {
+    if constexpr (detail::newton::product_rule<rule>) {
+      return matrix_.kept_out().inequalities();
+    } else {
+      return {};
+    }
   }
 
   /// What the matrix has when the step is a descent direction. A fixed variable counts as positive.
   [[nodiscard]] inertia expected_inertia() const noexcept {
-    return rule::inertia(structure_.size());
+    inertia signs = rule::inertia(structure_.size());
+    signs.negative += long_rows().size();
+    return signs;
   }
 
   /// One scenario's matrix, with every diagonal entry stored.
@@ -102,6 +116,14 @@ class newton_system {
                     " is not among the ", scenarios_);
     const size_type entries = matrix_.pattern().entry_count();
     return {matrix_.pattern(), matrix_.values().subview(scenario * entries, entries)};
+  }
+
+  /// Every scenario's matrix, over their one pattern.
+  [[nodiscard]] csr_batch_view<const T, Space, Index, Offset> matrices() const
+    requires(!dense_formulation<Form>)
+  {
+    moved_.require_unmoved("kkt::newton_system::matrices", "system");
+    return {matrix_.pattern(), matrix_.values(), scenarios_};
   }
 
   /// Every scenario's matrix, both triangles, as the batched solvers take them.
@@ -140,7 +162,7 @@ class newton_system {
     return structure_.bytes() + matrix_.bytes() + copy_.bytes() + steps_.bytes();
   }
 
-  /// The size of a workspace for `reduce`, `recover` or `multiply`.
+  /// The size of a workspace for any call that takes one.
   [[nodiscard]] size_type workspace_bytes() const noexcept { return steps_.workspace_bytes(); }
 
   /// Rewrites the matrix, and keeps its own copy of what the other calls need.
@@ -199,12 +221,55 @@ class newton_system {
     steps_.multiply(exec, v, workspace, check.call);
   }
 
+  /// Writes A^T y, an element for each of w, with the Jacobian of the last `refresh`. A fixed
+  /// variable's is 0. Throws under `options::omit_multiply`.
+  template <executor_for<Space> Executor>
+  SADDLE_PER_TARGET void multiply_transposed(
+      const Executor& exec, array_view<const T, Space> y, array_view<T, Space> product,
+      std::optional<array_view<std::byte, Space>> workspace = {}) const {
+    const arguments check =
+        checker_after_refresh("kkt::newton_system::multiply_transposed", workspace);
+    steps_.dual_residual(exec, {copy_.held()},
+                         {.size = check.size,
+                          .y = check.beside(y, check.size.constraints, product, "y"),
+                          .residual = check.array(product, check.size.primals, "product")},
+                         workspace, check.call);
+  }
+
+  /// Writes gradient + A^T y - z_l + z_u, with the Jacobian of the last `refresh`. The gradient has
+  /// an element for each variable, and the residual one for each of w. A fixed variable's is 0, and
+  /// the multiplier of an absent bound is not read. Throws under `options::omit_multiply`.
+  template <executor_for<Space> Executor>
+  SADDLE_PER_TARGET void dual_residual(
+      const Executor& exec, array_view<const T, Space> gradient, array_view<const T, Space> y,
+      array_view<const T, Space> z_lower, array_view<const T, Space> z_upper,
+      array_view<T, Space> residual,
+      std::optional<array_view<std::byte, Space>> workspace = {}) const {
+    const arguments check = checker_after_refresh("kkt::newton_system::dual_residual", workspace);
+    const detail::newton::sizes& size = check.size;
+    steps_.dual_residual(exec, {copy_.held()},
+                         {size, check.beside(gradient, size.variables, residual, "gradient"),
+                          check.beside(y, size.constraints, residual, "y"),
+                          check.beside(z_lower, size.primals, residual, "z_lower"),
+                          check.beside(z_upper, size.primals, residual, "z_upper"),
+                          check.array(residual, size.primals, "residual")},
+                         workspace, check.call);
+  }
+
  private:
   using rule = detail::newton::rule_for<Form>;
   using vectors_type = detail::newton::vectors_at<T, Index>;
   using arguments = detail::newton::arguments<T, Space>;
 
   static constexpr const char* constructor = "kkt::newton_system";
+
+  [[nodiscard]] detail::newton::kinds<T, Index> classified() const {
+    if constexpr (detail::newton::product_rule<rule>) {
+      return matrix_.kept_out().added_to(structure_.classified());
+    } else {
+      return structure_.classified();
+    }
+  }
 
   [[nodiscard]] arguments checker(const char* call) const {
     moved_.require_unmoved(call, "system");

@@ -8,6 +8,7 @@
 #include <saddle/core/executor.hpp>
 #include <saddle/core/index.hpp>
 #include <saddle/detail/scan/scan.hpp>
+#include <saddle/kkt/detail/forms/long_rows.hpp>
 #include <saddle/kkt/detail/pattern/kinds.hpp>
 #include <saddle/kkt/detail/pattern/model_triplets.hpp>
 #include <saddle/kkt/detail/pattern/problem.hpp>
@@ -103,9 +104,10 @@ struct merged_jacobian {
                                         place_in_g<ModelIndex>{model.jacobian, Rule::transposed},
                                         false)},
         rows{entry_rows(exec, terms.pattern(), terms.entry_count())},
-        product_rows{tabulate<Index>(
-            exec, rows.size(),
-            row_if_it_has_products<Rule, kinds<T, Index>, Index>{model.at, rows.data(), dense})},
+        kept_out{exec, Rule{}, model.at, terms.pattern().row_offsets().data(), model.call},
+        product_rows{tabulate<Index>(exec, rows.size(),
+                                     row_if_it_has_products<Rule, kinds<T, Index>, Index>{
+                                         kept_out.added_to(model.at), rows.data(), dense})},
         products{exec, terms.pattern().columns(), product_rows.data(), terms.pattern(), true} {}
 
   static shape shape_of_g(const sizes& size) {
@@ -115,6 +117,7 @@ struct merged_jacobian {
 
   merge_plan<Space, Index, Offset> terms;
   buffer<Index, Space> rows;
+  long_rows<Space, Index> kept_out;
   buffer<Index, Space> product_rows;
   product_terms<Space, Index, Offset> products;
 };

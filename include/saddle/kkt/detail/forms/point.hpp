@@ -3,8 +3,11 @@
 #include <concepts>
 
 #include <saddle/core/config.hpp>
+#include <saddle/core/detail/host/for_each.hpp>
+#include <saddle/core/detail/integer.hpp>
 #include <saddle/core/executor.hpp>
 #include <saddle/core/for_each.hpp>
+#include <saddle/core/host_executor.hpp>
 #include <saddle/core/index.hpp>
 #include <saddle/detail/fold/runs.hpp>
 #include <saddle/kkt/detail/forms/strided_diagonal.hpp>
@@ -133,6 +136,31 @@ void for_each_in_scenarios(const Executor& exec, size_type scenarios, size_type 
                            const Context& context, const Operation& operation) {
   saddle::for_each(exec, scenarios * count,
                    in_scenarios<Context, Operation>{context, operation, count});
+}
+
+template <class Context, class Operation>
+[[gnu::flatten]] void run_span(Context context, Operation operation, size_type first,
+                               size_type end) {
+  for (size_type k = first; k < end; ++k) {
+    operation(context, k);
+  }
+}
+
+/// A host thread finds a scenario's arrays once for a span, as that costs more than an element.
+template <class Context, class Operation>
+void for_each_in_scenarios(const host_executor& exec, size_type scenarios, size_type count,
+                           const Context& context, const Operation& operation) {
+  const size_type total = scenarios * count;
+  run_tasks(exec, ceil_div(total, host_grain), [&](size_type task) {
+    const size_type end = smaller(total, (task + 1) * host_grain);
+    for (size_type index = task * host_grain; index < end;) {
+      const size_type set = index / count;
+      const size_type stop = smaller(end, (set + 1) * count);
+      run_span(in_set(context, set), in_set(operation, set), index - set * count,
+               stop - set * count);
+      index = stop;
+    }
+  });
 }
 
 }  // namespace saddle::detail::newton

@@ -68,6 +68,25 @@ struct write_weights {
   }
 };
 
+/// Replaces what `write_weights` gave the long rows. As a pass of its own, it costs the usual
+/// refresh no registers.
+template <class Rule, std::floating_point T>
+struct write_long_weights {
+  work_array<T> work;
+
+  [[nodiscard]] SADDLE_HOST_DEVICE write_long_weights for_set(size_type set) const {
+    return {work.for_set(set)};
+  }
+
+  template <class Point>
+  SADDLE_HOST_DEVICE void operator()(const Point& at, size_type i) const {
+    if (at.is_long(i)) {
+      work.values[work_layout::weights + i] = Rule::long_row_factor(at, i);
+      work.values[work.diagonal + at.kept_row(i)] = Rule::long_row_diagonal(at, i);
+    }
+  }
+};
+
 /// The Hessian's fold has a run for each variable and each constraint, and then one for each entry
 /// below the diagonal. So it also writes the weights, which need the Hessian's diagonal.
 template <class Rule, std::floating_point T, index_integer Index>
@@ -144,6 +163,8 @@ struct factors_of_triplet {
   work_layout work;
   term_finder<Index, Offset> products;
   const size_type* places;
+  const Index* entry_rows;
+  const bool* long_flags;  // null if no row is long
 
   [[nodiscard]] SADDLE_HOST_DEVICE factor_pair<size_type> factors(size_type triplet) const {
     if (triplet < hessian_end) {  // its last run ends where G starts
@@ -154,7 +175,9 @@ struct factors_of_triplet {
       return {work.weighted + left, work.merged + right};
     }
     if (const size_type entry = triplet - product_end; triplet < entry_end) {
-      return {work.merged + (places != nullptr ? places[entry] : entry), work_layout::one};
+      const bool is_long = long_flags != nullptr && long_flags[entry_rows[entry]];
+      const size_type first = is_long ? work.weighted : work.merged;
+      return {first + (places != nullptr ? places[entry] : entry), work_layout::one};
     }
     return {work.diagonal + triplet - entry_end, work_layout::one};
   }

@@ -16,6 +16,7 @@
 #include <saddle/core/index.hpp>
 #include <saddle/detail/scan/scan.hpp>
 #include <saddle/kkt/detail/forms/derivative_terms.hpp>
+#include <saddle/kkt/detail/forms/long_rows.hpp>
 #include <saddle/kkt/detail/forms/matrix_storage.hpp>
 #include <saddle/kkt/detail/forms/merged_derivatives.hpp>
 #include <saddle/kkt/detail/forms/point.hpp>
@@ -37,13 +38,12 @@
 namespace saddle::detail::newton {
 
 template <class Kinds>
-struct place_equality {
+struct place_kept_row {
   Kinds at;
 
   SADDLE_HOST_DEVICE coordinates operator()(coordinates cell, size_type /*entry*/) const {
-    return at.slack_of(cell.row) >= 0
-               ? coordinates::nowhere()
-               : coordinates{at.variables + at.equality_of(cell.row), cell.column};
+    const size_type row = at.kept_row(cell.row);
+    return row >= 0 ? coordinates{row, cell.column} : coordinates::nowhere();
   }
 };
 
@@ -68,6 +68,7 @@ class product_matrix {
   using point_type = point<T, Index>;
   using block_type = stored_block<Space, Index, Offset>;
 
+  /// `order` is that without the long rows, which are found here.
   template <executor_for<Space> Executor, index_integer ModelIndex>
   product_matrix(const Executor& exec, const problem<T, Index, ModelIndex>& model, size_type order)
       : size_{model.at},
@@ -85,6 +86,8 @@ class product_matrix {
     merged.products.template require_at_most<Offset>(
         model.options.term_limit, model.call,
         Rule::transposed ? "Jacobian column" : "Jacobian row");
+    long_rows_ = std::move(merged.kept_out);
+    order += long_rows_.inequalities().size();
     const csr_pattern<Space, Index, Offset> g = merged.terms.pattern();
     layout_ = work_layout::of(
         g.row_count(), order, hessian_.entry_count() - size_.variables - size_.constraints,
@@ -94,11 +97,11 @@ class product_matrix {
     if constexpr (Dense) {
       places_ = dense_places(exec, g, 0);
     }
+    rows_ = std::move(merged.rows);
     plan_terms(exec, model, order, g, merged.products);
     storage_ = {exec, pattern(), model.options, model.call, Dense, size_.variables};
     work_ = zeros_for<T>(exec, layout_.end, scenarios_, model.call);
     jacobian_ = std::move(merged.terms);
-    rows_ = std::move(merged.rows);
   }
 
   template <executor_for<Space> Executor, index_integer ModelIndex>
@@ -108,6 +111,7 @@ class product_matrix {
       merge_hessian<Offset>(exec, model);  // for its check
     }
     const merged_jacobian<Rule, Space, Index, Offset> merged{exec, model, false};
+    order += merged.kept_out.inequalities().size();
     const size_type side = merged.terms.pattern().column_count();
     const product_size product = merged.products.size({side, side});
     const size_type others =
@@ -123,8 +127,9 @@ class product_matrix {
   [[nodiscard]] size_type jacobian_triplets() const noexcept { return jacobian_triplets_; }
   [[nodiscard]] std::size_t bytes() const noexcept {
     return hessian_.bytes() + jacobian_.bytes() + rows_.bytes() + places_.bytes() + terms_.bytes() +
-           work_.bytes() + storage_.bytes();
+           work_.bytes() + storage_.bytes() + long_rows_.bytes();
   }
+  [[nodiscard]] const long_rows<Space, Index>& kept_out() const noexcept { return long_rows_; }
 
   /// The array that holds both blocks.
   [[nodiscard]] vectors<const T> merged_values() const noexcept {
@@ -149,6 +154,7 @@ class product_matrix {
     hessian_.sums().template sum<T>(exec, triplet_values(hessian_, hessian, hessian_triplets_),
                                     store_hessian_and_weights<Rule, T, Index>{at, {work()}},
                                     scenarios_);
+    weigh_long_rows(exec, at);
     jacobian_.sums().template sum<T>(exec, triplet_values(jacobian_, jacobian, jacobian_triplets_),
                                      factors(), scenarios_);
     sum_terms(exec);
@@ -159,6 +165,7 @@ class product_matrix {
   void regularize(const Executor& exec, const point_type& at) {
     for_each_in_scenarios(exec, scenarios_, size_.variables + size_.constraints, at,
                           write_weights<Rule, T>{work()});
+    weigh_long_rows(exec, at);
     for_each_in_scenarios(exec, scenarios_, rows_.size(), work(), factors());
     sum_terms(exec);
   }
@@ -170,11 +177,12 @@ class product_matrix {
   void plan_terms(const Executor& exec, const Problem& model, size_type order,
                   csr_pattern<Space, Index, Offset> g,
                   const product_terms<Space, Index, Offset>& products) {
+    const kinds<T, Index> at = long_rows_.added_to(model.at);
     const bool has_hessian = layout_.merged > layout_.hessian;
-    const bool keeps_equalities = order > g.column_count();
+    const bool keeps_rows = order > g.column_count();
     const size_type hessian_end = has_hessian ? hessian_.entry_count() : 0;
     const size_type product_end = hessian_end + products.count();
-    const size_type entry_end = product_end + (keeps_equalities ? g.entry_count() : 0);
+    const size_type entry_end = product_end + (keeps_rows ? g.entry_count() : 0);
     require_countable<Offset>(entry_end + order, model.call, "terms");
 
     triplet_list<Space, Index> list{exec, {order, order}, entry_end + order};
@@ -182,12 +190,13 @@ class product_matrix {
       list.append_entries(exec, hessian_.pattern(), hessian_block());
     }
     list.append(exec, products.count(), products.finder());
-    if (keeps_equalities) {
-      list.append_entries(exec, g, place_equality<kinds<T, Index>>{model.at});
+    if (keeps_rows) {
+      list.append_entries(exec, g, place_kept_row<kinds<T, Index>>{at});
     }
     list.append(exec, order, place_diagonal{});
     const factors_of_triplet<Index, Offset> describe{
-        hessian_end, product_end, entry_end, layout_, products.finder(), places_.data()};
+        hessian_end,       product_end,    entry_end,    layout_,
+        products.finder(), places_.data(), rows_.data(), at.long_flags};
     terms_ = {exec,     list.pattern(), symmetric_output(model.options, Dense),
               describe, scenarios_,     model.call};
   }
@@ -199,6 +208,17 @@ class product_matrix {
 
   work_array<T> work() { return {layout_, work_.data()}; }
   store_factors<T, Index> factors() { return {work(), rows_.data(), places_.data()}; }
+
+  template <class Executor>
+  void weigh_long_rows([[maybe_unused]] const Executor& exec,
+                       [[maybe_unused]] const point_type& at) {
+    if constexpr (!Rule::transposed && !Dense) {
+      if (at.long_flags != nullptr) {
+        for_each_in_scenarios(exec, scenarios_, size_.constraints, at,
+                              write_long_weights<Rule, T>{work()});
+      }
+    }
+  }
 
   template <class Executor>
   void sum_terms(const Executor& exec) {
@@ -226,6 +246,7 @@ class product_matrix {
   merge_type hessian_;
   merge_type jacobian_;
   buffer<Index, Space> rows_;
+  long_rows<Space, Index> long_rows_;
   buffer<size_type, Space> places_;
   summed_pattern<factor_pair<Offset>, Space, Index, Offset> terms_;
   buffer<T, Space> work_;

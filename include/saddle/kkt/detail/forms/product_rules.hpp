@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include <saddle/core/config.hpp>
 #include <saddle/core/symmetric.hpp>
 #include <saddle/kkt/detail/pattern/kinds.hpp>
@@ -22,7 +24,7 @@ struct condensed_rule {
 
   template <class Point>
   SADDLE_HOST_DEVICE static bool has_products(const Point& at, size_type i) {
-    return at.row_places[i] >= 0 || at.gamma > 0;
+    return (at.row_places[i] >= 0 || at.gamma > 0) && !at.is_long(i);
   }
 
   /// A slack's sigma, or an equality's gamma.
@@ -51,16 +53,51 @@ struct condensed_rule {
     return 0 - at.delta[i] * damping(at, i);
   }
 
+  /// HyKKT stops on one norm of all the rows' residuals, and a penalty multiplies its row's by
+  /// gamma. A long row has no penalty, so it is scaled down to match, and its unknown up.
+  template <class Point>
+  SADDLE_HOST_DEVICE static Point::value_type long_row_scale(const Point& at) {
+    return at.gamma > 1 ? 1 / at.gamma : 1;
+  }
+
+  /// What the matrix multiplies a long row by. Before its scale, an inequality of weight D has the
+  /// row t J dx - u / (1 + D) = t r, where t^2 = D / (1 + D). Eliminating u condenses it. Unlike a
+  /// row with -1 / D on the diagonal, it is finite and regular for every D from 0 up.
+  template <class Point>
+  SADDLE_HOST_DEVICE static Point::value_type long_row_factor(const Point& at, size_type i) {
+    const auto d = weight(at, i);
+    return long_row_scale(at) * (at.slack_of(i) >= 0 ? std::sqrt(d / (1 + d)) : 1);
+  }
+
+  template <class Point>
+  SADDLE_HOST_DEVICE static Point::value_type long_row_diagonal(const Point& at, size_type i) {
+    const auto unscaled = at.slack_of(i) >= 0 ? 1 / (1 + weight(at, i)) : at.delta[i];
+    return 0 - long_row_scale(at) * long_row_scale(at) * unscaled;
+  }
+
   template <class Vectors>
   SADDLE_HOST_DEVICE static auto operand(const Vectors& v, size_type i) {
     const size_type slack = v.slack_of(i);
-    return (stiffness(v, i) * v.in.dual[i] + (slack >= 0 ? v.q(slack) : 0)) / damping(v, i);
+    const auto condensed_side = v.is_long(i) ? 0 : v.in.dual[i];
+    return (stiffness(v, i) * condensed_side + (slack >= 0 ? v.q(slack) : 0)) / damping(v, i);
   }
 
   template <class Vectors>
   SADDLE_HOST_DEVICE static auto reduce(const Vectors& v, size_type row) {
-    return row < v.variables ? v.q(row) + v.by_variable[row]
-                             : v.in.dual[v.equality_rows[row - v.variables]];
+    if (row < v.variables) {
+      return v.q(row) + v.by_variable[row];
+    }
+    const size_type i = v.constraint_kept_in(row);
+    return (v.is_long(i) ? long_row_factor(v, i) : 1) * v.in.dual[i];
+  }
+
+  /// J dx - r for an inequality. That difference cancels if D is large, but a long row's u has it.
+  template <class Vectors>
+  SADDLE_HOST_DEVICE static auto excess(const Vectors& v, size_type i) {
+    if (v.is_long(i) && weight(v, i) > 1) {
+      return long_row_factor(v, i) * v.solution[v.kept_row(i)] / weight(v, i);
+    }
+    return v.by_constraint[i] - v.in.dual[i];
   }
 
   /// A slack's step is not found by dividing by its sigma, which may be tiny or zero.
@@ -70,16 +107,16 @@ struct condensed_rule {
       return v.solution[j];
     }
     const size_type i = v.row_of(j);
-    return (v.by_constraint[i] - v.in.dual[i] + v.delta[i] * v.q(j)) / damping(v, i);
+    return (excess(v, i) + v.delta[i] * v.q(j)) / damping(v, i);
   }
 
   template <class Vectors>
   SADDLE_HOST_DEVICE static auto dual_step(const Vectors& v, size_type i) {
     const size_type slack = v.slack_of(i);
     if (slack < 0) {
-      return damping(v, i) * v.solution[v.variables + v.equality_of(i)];
+      return (v.is_long(i) ? long_row_scale(v) : damping(v, i)) * v.solution[v.kept_row(i)];
     }
-    return (v.sigma(slack) * (v.by_constraint[i] - v.in.dual[i]) - v.q(slack)) / damping(v, i);
+    return (v.sigma(slack) * excess(v, i) - v.q(slack)) / damping(v, i);
   }
 };
 

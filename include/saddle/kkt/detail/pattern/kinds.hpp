@@ -4,6 +4,7 @@
 
 #include <saddle/core/config.hpp>
 #include <saddle/core/index.hpp>
+#include <saddle/kkt/forms.hpp>
 
 // The kind of each variable and constraint, as the kernels see it. Names follow docs/kkt-forms.md:
 // j numbers w, and i numbers the constraints.
@@ -31,6 +32,12 @@ struct kinds : sizes {
   const Index* bound_list = nullptr;
   const Index* bound_places = nullptr;
   T gamma = 0;
+  /// For the condensed forms: whether each constraint is too long to condense, or null if none is;
+  /// the constraint of each long inequality; and back.
+  size_type longest_row = kkt::any_length;
+  const bool* long_flags = nullptr;
+  const Index* long_rows = nullptr;
+  const Index* long_places = nullptr;
 
   /// Where constraint i has its slack in w, or -1.
   [[nodiscard]] SADDLE_HOST_DEVICE size_type slack_of(size_type i) const {
@@ -41,6 +48,22 @@ struct kinds : sizes {
   }
   [[nodiscard]] SADDLE_HOST_DEVICE size_type equality_of(size_type i) const {
     return -1 - row_places[i];
+  }
+  [[nodiscard]] SADDLE_HOST_DEVICE bool is_long(size_type i) const {
+    return long_flags != nullptr && long_flags[i];
+  }
+
+  /// The row that constraint i keeps in a condensed matrix, or -1. The equalities follow the
+  /// variables, and the long inequalities come last.
+  [[nodiscard]] SADDLE_HOST_DEVICE size_type kept_row(size_type i) const {
+    if (slack_of(i) < 0) {
+      return variables + equality_of(i);
+    }
+    return is_long(i) ? variables + equalities() + long_places[i] : -1;
+  }
+  [[nodiscard]] SADDLE_HOST_DEVICE size_type constraint_kept_in(size_type row) const {
+    const size_type k = row - variables;
+    return k < equalities() ? equality_rows[k] : long_rows[k - equalities()];
   }
 };
 

@@ -49,6 +49,10 @@ class structure {
     if constexpr (std::same_as<Form, kkt::form::penalized>) {
       gamma_ = checked_parameter<T>(form.gamma, call, "gamma");
     }
+    if constexpr (requires { form.longest_row; }) {
+      longest_row_ = form.longest_row;
+      require(longest_row_ >= 0, call, ": longest_row must not be negative, but is ", longest_row_);
+    }
     if constexpr (std::same_as<Form, kkt::form::unreduced>) {
       const size_type sides = 2 * layout_.primal_count();  // the two masks lie side by side
       bound_list_ = list_where<Index>(exec, sides, is_set{layout_.has_lower().data()});
@@ -76,7 +80,8 @@ class structure {
             layout_.equality_rows().data(),
             bound_list_.data(),
             bound_places_.data(),
-            gamma_};
+            gamma_,
+            longest_row_};
   }
 
  private:
@@ -107,6 +112,7 @@ class structure {
   buffer<Index, Space> bound_list_;
   buffer<Index, Space> bound_places_;
   T gamma_ = 0;
+  size_type longest_row_ = kkt::any_length;
 };
 
 }  // namespace saddle::detail::newton

@@ -104,6 +104,13 @@ struct arguments {
     return array(given, length, name);
   }
 
+  /// The same, beside one array.
+  const T* beside(array_view<const T, Space> given, size_type length, array_view<T, Space> output,
+                  const char* name) const {
+    require(!overlap(given, output), call, ": ", name, " overlaps the output");
+    return array(given, length, name);
+  }
+
  private:
   template <class U>
   static std::array<array_view<U, Space>, 4> views_of(const kkt::newton_vector<U, Space>& given) {

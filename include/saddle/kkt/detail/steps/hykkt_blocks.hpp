@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <utility>
 
 #include <saddle/core/array_view.hpp>
@@ -8,12 +9,14 @@
 #include <saddle/core/index.hpp>
 #include <saddle/core/symmetric.hpp>
 #include <saddle/direct/detail/shared/factor_stages.hpp>
+#include <saddle/direct/sparse_cholesky.hpp>
 #include <saddle/solver/conjugate_gradients.hpp>
 #include <saddle/sparse/assembly_plan.hpp>
 #include <saddle/sparse/csr.hpp>
 #include <saddle/sparse/options.hpp>
 #include <saddle/sparse/rearrange.hpp>
 #include <saddle/sparse/spmv_plan.hpp>
+#include <saddle/vector/elementwise.hpp>
 
 namespace saddle::detail {
 
@@ -61,6 +64,7 @@ struct hykkt_blocks {
         minus_d{exec, trailing.matrix(),
                 stored == kkt::triangle::full ? matrix_form::as_stored : matrix_form::symmetric},
         force{exec, n},
+        response{exec, n},
         primal{exec, n},
         side{exec, m},
         dual{exec, m},
@@ -74,25 +78,43 @@ struct hykkt_blocks {
   product j;
   product j_transposed;
   product minus_d;
-  buffer<double, Space> force;   // a right-hand side for K
-  buffer<double, Space> primal;  // its solution
-  buffer<double, Space> side;    // the right-hand side for the complement
-  buffer<double, Space> dual;    // its solution
+  buffer<double, Space> force;     // J^T times a vector
+  buffer<double, Space> response;  // K^-1 times that
+  buffer<double, Space> primal;    // K^-1 times the first part of the right-hand side
+  buffer<double, Space> side;      // the right-hand side for the complement
+  buffer<double, Space> dual;      // its solution
   conjugate_gradients<double, Space> cg;
 };
 
-/// The operator J K^-1 J^T + D.
+/// Solves with K. Cholesky never replans, so it has no reason to wait.
+template <class Executor, class Inner, class Space>
+void solve_leading(const Executor& exec, Inner& inner, array_view<const double, Space> rhs,
+                   array_view<double, Space> solution) {
+  if constexpr (std::same_as<Inner, sparse_cholesky<Space>>) {
+    inner.solve_factored(exec, rhs, solution);
+  } else {
+    inner.solve(exec, rhs, solution);
+  }
+}
+
+/// The operator J K^-1 J^T + D, for one solve that starts from `dual` = 0. It leaves K^-1 J^T x in
+/// `response`.
 template <class Inner, class Blocks>
 struct schur_complement {
   Inner* inner;
   Blocks* own;
+  bool has_run = false;
 
   template <class Executor, class Space>
   void operator()(const Executor& exec, array_view<const double, Space> x,
-                  array_view<double, Space> y) const {
+                  array_view<double, Space> y) {
+    if (!std::exchange(has_run, true) && x.data() == own->dual.data()) {
+      saddle::fill(exec, 0, y);  // the product with the guess needs no solve
+      return;
+    }
     own->j_transposed.multiply(exec, 1, own->coupling.matrix(), x, 0, view(own->force));
-    inner->solve(exec, view(std::as_const(own->force)), view(own->primal));
-    own->j.multiply(exec, 1, own->coupling.matrix(), view(own->primal), 0, y);
+    solve_leading(exec, *inner, view(std::as_const(own->force)), view(own->response));
+    own->j.multiply(exec, 1, own->coupling.matrix(), view(own->response), 0, y);
     own->minus_d.multiply(exec, -1, own->trailing.matrix(), x, 1, y);
   }
 };

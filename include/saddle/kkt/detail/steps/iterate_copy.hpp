@@ -10,6 +10,7 @@
 #include <saddle/kkt/detail/forms/matrix_storage.hpp>
 #include <saddle/kkt/detail/forms/point.hpp>
 #include <saddle/kkt/detail/forms/strided_diagonal.hpp>
+#include <saddle/kkt/detail/pattern/kinds.hpp>
 #include <saddle/kkt/detail/pattern/structure.hpp>
 #include <saddle/kkt/iterate.hpp>
 
@@ -20,8 +21,8 @@ template <std::floating_point T, memory_space Space, index_integer Index>
 class iterate_copy {
  public:
   template <executor_for<Space> Executor>
-  iterate_copy(const Executor& exec, const structure<T, Space, Index>& model, size_type scenarios,
-               const char* call)
+  iterate_copy(const Executor& exec, const structure<T, Space, Index>& model,
+               const kinds<T, Index>& classified, size_type scenarios, const char* call)
       : hessian_diagonal_{zeros_for<T>(exec, model.size().variables, scenarios, call)},
         lower_gaps_{zeros_for<T>(exec, model.size().primals, scenarios, call)},
         upper_gaps_{make_zeroed<T>(exec, lower_gaps_.size())},
@@ -30,7 +31,7 @@ class iterate_copy {
         rho_{make_zeroed<T>(exec, lower_gaps_.size())},
         delta_{zeros_for<T>(exec, model.size().constraints, scenarios, call)},
         records_{make_zeroed<strided_diagonal<T>>(exec, 2)},
-        at_{model.classified(),
+        at_{classified,
             hessian_diagonal_.data(),
             side(model.layout().has_lower().data(), lower_gaps_, lower_multipliers_),
             side(model.layout().has_upper().data(), upper_gaps_, upper_multipliers_),

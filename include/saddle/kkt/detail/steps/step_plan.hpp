@@ -99,6 +99,16 @@ class step_plan {
     });
   }
 
+  template <executor_for<Space> Executor>
+  void dual_residual(const Executor& exec, vectors_type v, const write_dual_residual<T>& write,
+                     optional_workspace<Space> workspace, const char* call) const {
+    require(multiplies_, call, ": the system was planned with options::omit_multiply");
+    with_scratch(exec, true, v, workspace, call, [&](bytes_view sums) {
+      multiply_jacobian(exec, true, {write.y, v.constraints}, v, sums, call);
+      for_each_in_scenarios(exec, scenarios_, v.primals, v, write);
+    });
+  }
+
  private:
   using bytes_view = array_view<std::byte, Space>;
 

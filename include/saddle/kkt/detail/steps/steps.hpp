@@ -4,6 +4,8 @@
 
 #include <saddle/core/config.hpp>
 #include <saddle/kkt/detail/forms/direct_rules.hpp>
+#include <saddle/kkt/detail/pattern/kinds.hpp>
+#include <saddle/kkt/detail/steps/vectors_at.hpp>
 
 // The element-wise passes over Newton vectors, for any rule.
 namespace saddle::detail::newton {
@@ -51,6 +53,38 @@ struct write_step {
     v.out.primal[j] = step;
     v.out.lower[j] = lower;
     v.out.upper[j] = upper;
+  }
+};
+
+/// gradient + A^T y - z_l + z_u, given J^T y in the scratch. A null array counts as zero.
+template <std::floating_point T>
+struct write_dual_residual {
+  sizes size;
+  const T* gradient = nullptr;
+  const T* y = nullptr;
+  const T* z_lower = nullptr;
+  const T* z_upper = nullptr;
+  T* residual = nullptr;
+
+  [[nodiscard]] SADDLE_HOST_DEVICE write_dual_residual for_set(size_type set) const {
+    return {size,
+            advanced_unless_null(gradient, set * size.variables),
+            y + set * size.constraints,
+            advanced_unless_null(z_lower, set * size.primals),
+            advanced_unless_null(z_upper, set * size.primals),
+            residual + set * size.primals};
+  }
+
+  template <class Vectors>
+  SADDLE_HOST_DEVICE void operator()(const Vectors& v, size_type j) const {
+    T sum = j < v.variables ? v.by_variable[j] : -y[v.row_of(j)];
+    if (gradient != nullptr && j < v.variables && !v.fixed[j]) {
+      sum += gradient[j];
+    }
+    if (z_lower != nullptr) {
+      sum = sum - v.lower.of(z_lower, j) + v.upper.of(z_upper, j);
+    }
+    residual[j] = sum;
   }
 };
 
