@@ -1,6 +1,6 @@
 #pragma once
 
-// Reading and writing matrices in files, with either executor.
+// Reading and writing matrices in files, with either executor, and reading optimization models.
 
 #include <saddle/core.cuh>
 #include <saddle/io.hpp>

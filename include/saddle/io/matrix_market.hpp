@@ -2,7 +2,6 @@
 
 // Reads and writes sparse matrices as Matrix Market text.
 
-#include <cerrno>
 #include <concepts>
 #include <cstdint>
 #include <filesystem>
@@ -10,7 +9,6 @@
 #include <ios>
 #include <istream>
 #include <ostream>
-#include <streambuf>
 #include <string_view>
 #include <system_error>
 #include <type_traits>
@@ -21,10 +19,11 @@
 #include <saddle/core/error.hpp>
 #include <saddle/core/executor.hpp>
 #include <saddle/core/index.hpp>
-#include <saddle/io/detail/matrix_market/arguments.hpp>
+#include <saddle/io/detail/arguments.hpp>
 #include <saddle/io/detail/matrix_market/entry_reader.hpp>
 #include <saddle/io/detail/matrix_market/entry_writer.hpp>
 #include <saddle/io/detail/matrix_market/header.hpp>
+#include <saddle/io/detail/text/source.hpp>
 #include <saddle/io/detail/text/word_reader.hpp>
 #include <saddle/io/detail/text/write_file.hpp>
 #include <saddle/sparse/convert.hpp>
@@ -41,7 +40,8 @@ class matrix_market_reader {
  public:
   /// Also throws if the file is too short for the entries that it declares.
   explicit matrix_market_reader(const std::filesystem::path& path)
-      : words_{open(path), path.string()}, header_{detail::matrix_market::read_header(words_)} {
+      : words_{detail::open_to_read(file_, path), path.string()},
+        header_{detail::matrix_market::read_header(words_)} {
     std::error_code unknown;  // as for a pipe
     const std::uintmax_t bytes = std::filesystem::file_size(path, unknown);
     count_is_plausible_ = !unknown;
@@ -54,7 +54,7 @@ class matrix_market_reader {
 
   /// The stream must outlive the reader, which takes the rest of it and ignores its locale.
   explicit matrix_market_reader(std::istream& in)
-      : words_{buffer_of(in), "Matrix Market stream"},
+      : words_{detail::buffer_of(in, "Matrix Market stream"), "Matrix Market stream"},
         header_{detail::matrix_market::read_header(words_)} {}
 
   matrix_market_reader(const matrix_market_reader&) = delete;
@@ -89,19 +89,6 @@ class matrix_market_reader {
   }
 
  private:
-  std::streambuf& open(const std::filesystem::path& path) {
-    if (file_.open(path, std::ios::in | std::ios::binary) == nullptr) {
-      const std::error_code cause{errno, std::generic_category()};
-      detail::fail("cannot open ", path.string(), ": ", cause.message());
-    }
-    return file_;
-  }
-
-  static std::streambuf& buffer_of(std::istream& in) {
-    detail::require(!in.fail(), "Matrix Market stream: it has failed, or was never opened");
-    return *in.rdbuf();
-  }
-
   std::filebuf file_;
   detail::word_reader words_;
   detail::matrix_market::header header_;

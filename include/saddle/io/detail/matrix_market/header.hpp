@@ -95,15 +95,6 @@ Choice read_keyword(word_reader& in, const char* what,
   in.fail("unsupported ", what, " ", quote(word), "; supported: ", known);
 }
 
-inline void require_uncompressed(const word_reader& in, std::string_view first_word) {
-  for (const compression& format : compressions) {
-    if (first_word.starts_with(format.first_bytes)) {
-      in.fail("the file is compressed with ", format.program, "; decompress it first, or read the ",
-              "output of '", format.command_to_expand, "'");
-    }
-  }
-}
-
 /// Passes a byte-order mark, and any blank lines and comments, up to the banner's first word.
 inline void find_banner(word_reader& in) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";

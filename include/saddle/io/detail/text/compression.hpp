@@ -23,4 +23,14 @@ inline constexpr std::array compressions{
     compression{"zstd", ".zst", "\x28\xB5\x2F\xFD", "zstd -dc"},
     compression{"zip", ".zip", "PK\x03\x04", "unzip -p"}};
 
+template <class Reader>
+void require_uncompressed(const Reader& in, std::string_view start) {
+  for (const compression& format : compressions) {
+    if (start.starts_with(format.first_bytes)) {
+      in.fail("the file is compressed with ", format.program, "; decompress it first, or read the ",
+              "output of '", format.command_to_expand, "'");
+    }
+  }
+}
+
 }  // namespace saddle::detail

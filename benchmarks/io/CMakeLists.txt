@@ -1,0 +1,1 @@
+saddle_host_benchmark(mps_host_benchmark mps_host.cpp)
