@@ -7,3 +7,5 @@
 #endif
 
 #include "factorization_test.cpp"
+#include "hykkt_on_mumps_test.cpp"
+#include "mumps_test.cpp"

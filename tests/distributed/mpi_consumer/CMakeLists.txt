@@ -16,3 +16,14 @@ endif()
 
 add_executable(global_norm global_norm.cpp)
 target_link_libraries(global_norm PRIVATE saddle::mpi)
+# It compiles the planner, so only one of the two ways builds it.
+if(NOT SADDLE)
+  add_executable(assemble_ring assemble_ring.cpp)
+  target_link_libraries(assemble_ring PRIVATE saddle::mpi)
+endif()
+
+if(WITH_PETSC)
+  find_package(saddle REQUIRED COMPONENTS petsc)
+  add_executable(petsc_norm petsc_norm.cpp)
+  target_link_libraries(petsc_norm PRIVATE saddle::petsc)
+endif()

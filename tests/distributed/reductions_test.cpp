@@ -11,43 +11,12 @@
 
 #include <saddle/interop/mpi.hpp>
 
+#include "distributed/mpi_calls.hpp"
 #include "vector/reference.hpp"
 #include "vector/vector_test.hpp"
 
-namespace {
-int gathers = 0;
-}  // namespace
-
-// MPI's profiling interface lets a program count the calls.
-int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
-                  int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
-  ++gathers;
-  return PMPI_Allgather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
-}
-
 namespace saddle::test {
 namespace {
-
-class mpi_lifetime : public ::testing::Environment {
-  static void expect_refusal() {
-    EXPECT_TRUE(fails_with([] { return mpi::even_slice(MPI_COMM_WORLD, 1); },
-                           "between MPI_Init and MPI_Finalize"));
-  }
-
-  void SetUp() override {
-    expect_refusal();
-    EXPECT_TRUE(fails_with([] { return mpi::even_slice(MPI_COMM_WORLD, 1); }, "link MPI before"));
-    int provided = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
-  }
-
-  void TearDown() override {
-    MPI_Finalize();
-    expect_refusal();
-  }
-};
-
-[[maybe_unused]] const auto* const lifetime = ::testing::AddGlobalTestEnvironment(new mpi_lifetime);
 
 class Mpi : public vector_test {
  protected:
@@ -74,9 +43,9 @@ class Mpi : public vector_test {
           [&](const auto&... each) { return mpi::evaluate(exec(), world_, each...); },
           [&](const auto& described) { return described.where(mask); });
     };
-    const int before = gathers;
+    const int before = mpi_calls.gathers;
     const results found = reduce();
-    EXPECT_EQ(gathers - before, 1);
+    EXPECT_EQ(mpi_calls.gathers - before, 1);
     expect_matches(found, of);
     EXPECT_EQ(reduce(), found);
 

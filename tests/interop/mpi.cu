@@ -1,3 +1,0 @@
-#include <saddle/vector.cuh>
-
-#include "mpi_test.cpp"
