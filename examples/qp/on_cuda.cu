@@ -1,6 +1,7 @@
+#include <saddle/direct.cuh>
 #include <saddle/kkt.cuh>
 #include <saddle/vector.cuh>
 
-#include "interior_point.hpp"
+#include "attempts.hpp"
 
 template qp::result qp::solve(const saddle::cuda_executor&, const problem&, const settings&);

@@ -1,3 +1,3 @@
-#include "interior_point.hpp"
+#include "attempts.hpp"
 
 template qp::result qp::solve(const saddle::host_executor&, const problem&, const settings&);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iostream>
 #include <limits>
 #include <sstream>
 #include <stdexcept>
@@ -65,10 +66,15 @@ std::vector<double> read_vector(const fs::path& file, size_type size, bool is_bo
 
 triplets read_hessian(const fs::path& file, size_type variables) {
   const host_matrix matrix = read_matrix(file, variables, variables);
+  const auto root_of_diagonal = [&](size_type j) {
+    return std::sqrt(std::abs(view(matrix).value_at(j, j)));
+  };
   triplets lower;
   for_each_entry(file, matrix, false, [&](size_type row, size_type column, double value) {
     const double mirror = view(matrix).value_at(column, row);
-    if (std::abs(value - mirror) > 1e-12 * std::abs(value)) {
+    // Where a product such as B'B cancels, its rounding is in proportion to the diagonal.
+    const double size = std::max(std::abs(value), root_of_diagonal(row) * root_of_diagonal(column));
+    if (std::abs(value - mirror) > 1e-12 * size) {
       malformed(file, "it is not symmetric: (", row + 1, ", ", column + 1, ") is ", value, " but (",
                 column + 1, ", ", row + 1, ") is ", mirror,
                 "; a file with one triangle must say 'symmetric' in its banner");
@@ -80,12 +86,7 @@ triplets read_hessian(const fs::path& file, size_type variables) {
   return lower;
 }
 
-}  // namespace
-
-problem read_problem(const fs::path& folder) {
-  if (!fs::is_directory(folder)) {
-    malformed(folder, "there is no such folder");
-  }
+problem read_folder(const fs::path& folder) {
   const fs::path a_file = folder / "A.mtx";
   const saddle::matrix_market_reader a_header{a_file};
   const size_type m = a_header.row_count();
@@ -96,11 +97,49 @@ problem read_problem(const fs::path& folder) {
   qp.xu = read_vector(folder / "xu.mtx", n, true);
   qp.l = read_vector(folder / "l.mtx", m, true);
   qp.u = read_vector(folder / "u.mtx", m, true);
-  qp.p = read_hessian(folder / "P.mtx", n);
+  if (fs::exists(fs::symlink_status(folder / "P.mtx"))) {
+    qp.p = read_hessian(folder / "P.mtx", n);
+  } else {
+    qp.warnings.emplace_back("there is no P.mtx, so this is a linear program");
+  }
   for_each_entry(
       a_file, read_matrix(a_file, m, n), false,
       [&](size_type row, size_type column, double value) { qp.a.add(row, column, value); });
   return qp;
+}
+
+triplets copy_of(const saddle::coo_matrix<double, saddle::host_space>& matrix) {
+  const saddle::host_executor exec;
+  return {to_host(exec, matrix.rows()), to_host(exec, matrix.columns()),
+          to_host(exec, matrix.values())};
+}
+
+problem relaxation_of(saddle::mps_model<> model) {
+  if (!model.integer_columns.empty()) {
+    model.warnings.push_back("integer variables are relaxed to continuous ones; there are " +
+                             std::to_string(model.integer_columns.size()));
+  }
+  return {.p = copy_of(model.quadratic),
+          .a = copy_of(model.constraints),
+          .q = std::move(model.cost),
+          .xl = std::move(model.column_lower),
+          .xu = std::move(model.column_upper),
+          .l = std::move(model.row_lower),
+          .u = std::move(model.row_upper),
+          .constant = model.constant,
+          .is_negated = model.sense == saddle::objective_sense::maximize,
+          .variable_names = std::move(model.column_names),
+          .constraint_names = std::move(model.row_names),
+          .warnings = std::move(model.warnings)};
+}
+
+}  // namespace
+
+problem read_problem(const fs::path& source) {
+  if (source == "-") {
+    return relaxation_of(saddle::read_mps(std::cin));
+  }
+  return fs::is_directory(source) ? read_folder(source) : relaxation_of(saddle::read_mps(source));
 }
 
 problem control_problem(size_type steps) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <vector>
 
 #include <saddle/core.hpp>
@@ -23,18 +24,37 @@ struct triplets {
   }
 };
 
-/// Minimise x'Px / 2 + q'x subject to l <= Ax <= u and xl <= x <= xu. An absent bound is infinite.
+/// Minimise x'Px / 2 + q'x + constant subject to l <= Ax <= u and xl <= x <= xu. An absent bound is
+/// infinite.
 struct problem {
   triplets p;  ///< the lower triangle
   triplets a;
   std::vector<double> q, xl, xu, l, u;
+  double constant = 0;
+  /// The user asked for a maximum, and so the objective above is the negative of theirs.
+  bool is_negated = false;
+  /// Empty if they are only numbered.
+  std::vector<std::string> variable_names{}, constraint_names{};
+  /// How this differs from what the file says.
+  std::vector<std::string> warnings{};
 
   [[nodiscard]] size_type variables() const { return std::ssize(q); }
   [[nodiscard]] size_type constraints() const { return std::ssize(l); }
+
+  [[nodiscard]] std::string variable_name(size_type j) const {
+    return variable_names.empty() ? std::to_string(j + 1) : variable_names[j];
+  }
+  [[nodiscard]] std::string constraint_name(size_type i) const {
+    return constraint_names.empty() ? std::to_string(i + 1) : constraint_names[i];
+  }
+
+  /// The objective, or a derivative of it, with the user's sign.
+  [[nodiscard]] double in_users_sense(double value) const { return is_negated ? 0 - value : value; }
 };
 
-/// From P.mtx, A.mtx, q.mtx, xl.mtx, xu.mtx, l.mtx and u.mtx. Throws, naming the file at fault.
-problem read_problem(const std::filesystem::path& folder);
+/// From an MPS or QPS file, from standard input for "-", or from a folder of Matrix Market files.
+/// Throws, naming the file at fault.
+problem read_problem(const std::filesystem::path& source);
 
 /// Brings a cart to rest at the origin in `steps` steps, with limits on its speed, its thrust and
 /// the change in its thrust.

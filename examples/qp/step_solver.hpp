@@ -1,24 +1,20 @@
 #pragma once
 
-// Newton steps through any of the four forms: assembly, factorisation and iterative refinement.
+// Newton steps through any form and any factorisation, with iterative refinement.
 
-#include <algorithm>
-#include <cmath>
-#include <optional>
-#include <utility>
-#include <variant>
+#include <memory>
 
-#include <saddle/kkt.hpp>
 #include <saddle/vector.hpp>
 
 #include "../example_support.hpp"
+#include "allowance.hpp"
 #include "factorisation.hpp"
 #include "model.hpp"
+#include "newton_form.hpp"
+#include "point.hpp"
 #include "solve.hpp"
 
 namespace qp {
-
-namespace kkt = saddle::kkt;
 
 template <saddle::executor Executor>
 class step_solver {
@@ -26,129 +22,84 @@ class step_solver {
   using space = saddle::space_of<Executor>;
   using vector = view_on<Executor>;
 
-  step_solver(const Executor& exec, const model<Executor>& qp, form_name form,
-              factorisation<Executor>& factors, timings& time)
-      : exec_{exec}, factors_{factors}, time_{time} {
-    time_.planning += example::milliseconds(exec, [&] { plan(qp, form); });
-    visit([&](const auto& system) {
-      time_.analysis +=
-          example::milliseconds(exec, [&] { factors_.analyse(exec, system.matrix().pattern()); });
-      layout_ = &system.layout();
-      reduced_ = {exec, system.order()};
-      residual_ = {exec, system.vector_size()};
-      trial_ = {exec, system.vector_size()};
-    });
+  step_solver(const Executor& exec, const model<Executor>& qp, const settings& how, timings& time)
+      : exec_{exec}, qp_{qp}, time_{time}, factors_{make_factorisation<Executor>(how.factor)} {
+    time_.planning +=
+        example::milliseconds(exec, [&] { form_ = make_newton_form(exec, qp, how.form); });
+    time_.analysis +=
+        example::milliseconds(exec, [&] { factors_->analyse(exec, form_->matrix().pattern()); });
+    reduced_ = {exec, form_->matrix().row_count()};
+    residual_ = {exec, 3 * form_->layout().primal_count() + qp.m};
+    trial_ = {exec, residual_.size()};
   }
 
-  step_solver(const step_solver&) = delete;  // `layout_` points into it
-
-  [[nodiscard]] const kkt::bound_layout<double, space>& layout() const { return *layout_; }
-  [[nodiscard]] size_type vector_size() const { return trial_.size(); }
-
-  void refresh(const kkt::iterate<double, space>& at, double rho, double delta) {
-    assemble([&](auto& system) { system.refresh(exec_, at, shifts{rho, delta}); });
-  }
-
-  void regularize(double rho, double delta) {
-    assemble([&](auto& system) { system.regularize(exec_, shifts{rho, delta}); });
-  }
+  [[nodiscard]] const newton_form<Executor>& form() const { return *form_; }
+  [[nodiscard]] factorisation<Executor>& factors() { return *factors_; }
 
   /// False if the matrix is singular. The problem is convex, so any other surprise in the inertia
   /// comes from rounding, and the residual of the step shows whether that matters.
-  bool factor() {
-    kkt::inertia found{};
-    time_.factorisation += example::milliseconds(exec_, [&] {
-      visit([&](const auto& system) { found = factors_.factor(exec_, system.matrix()); });
+  bool factor(const point<space>& at, double rho, double delta) {
+    const size_type primals = at.w.size();
+    time_.assembly += example::milliseconds(exec_, [&] {
+      form_->refresh({.hessian = qp_.hessian.values(),
+                      .jacobian = qp_.jacobian.values(),
+                      .lower_gap = at.gap.subview(0, primals),
+                      .upper_gap = at.gap.subview(primals, primals),
+                      .lower_multiplier = at.z.subview(0, primals),
+                      .upper_multiplier = at.z.subview(primals, primals)},
+                     rho, delta);
     });
+    kkt::inertia found{};
+    time_.factorisation +=
+        example::milliseconds(exec_, [&] { found = factors_->factor(exec_, form_->matrix()); });
     return found.zero == 0;
   }
 
-  /// Refines on the full Newton system while that pays. Returns the relative residual.
-  double solve(vector rhs, vector step) {
-    const double size = norm_inf(exec_, rhs);
-    double error = 0;
+  void solve(vector rhs, vector step) {
     time_.solves += example::milliseconds(exec_, [&] {
-      solve_once(rhs, step);
-      error = measure(rhs, step);
-      for (int pass = 0; pass < 8 && error > 1e-10 * size; ++pass) {
-        solve_once(view(residual_), view(trial_));
-        saddle::axpy(exec_, 1.0, step, view(trial_));
-        const double before = std::exchange(error, measure(rhs, view(trial_)));
-        if (error < before) {
-          saddle::copy(exec_, view(trial_), step);
-        }
-        if (!(error < before / 2)) {
-          error = std::min(before, error);
-          break;
-        }
-      }
+      form_->reduce(rhs, view(reduced_));
+      factors_->solve(exec_, view(reduced_));
+      form_->recover(rhs, view(reduced_), step);
     });
-    // A long step leaves a residual from rounding alone, however small the right-hand side is.
-    return error == 0 ? 0 : error / (size + 1e-11 * norm_inf(exec_, step));
+  }
+
+  struct refined {
+    step_error error;
+    bool has_changed = false;
+  };
+
+  /// Refines on the full Newton system while the error is above its allowance, and halves.
+  refined refine(const point<space>& at, vector rhs, vector step, const allowance& allowed) {
+    refined best{measure(at, rhs, step)};
+    for (int pass = 0; pass < 8 && allowed.share_of(best.error) > 1; ++pass) {
+      solve(view(residual_), view(trial_));
+      saddle::axpy(exec_, 1.0, step, view(trial_));
+      const step_error next = measure(at, rhs, view(trial_));
+      const double progress = allowed.share_of(next) / allowed.share_of(best.error);
+      if (progress < 1) {
+        saddle::copy(exec_, view(trial_), step);
+        best = {next, true};
+      }
+      if (!(progress < 0.5)) {
+        break;
+      }
+    }
+    return best;
   }
 
  private:
-  template <class Form>
-  using system_in = kkt::newton_system<Form, double, space>;
-  using any_system = std::variant<system_in<kkt::form::augmented>, system_in<kkt::form::unreduced>,
-                                  system_in<kkt::form::scaled>, system_in<kkt::form::condensed>>;
-  using shifts = kkt::regularization<double, space>;
-
-  /// The only place where the forms differ.
-  void plan(const model<Executor>& qp, form_name name) {
-    const auto plan_as = [&](auto form) {
-      system_.emplace(kkt::newton_system{
-          exec_, form, kkt::model_pattern{qp.hessian.pattern(), qp.jacobian.pattern()},
-          kkt::bounds<double, space>{view(qp.xl), view(qp.xu), view(qp.l), view(qp.u), HUGE_VAL},
-          kkt::options{.hessian = kkt::hessian_storage::full}});
-    };
-    switch (name) {
-      case form_name::augmented:
-        return plan_as(kkt::form::augmented{});
-      case form_name::unreduced:
-        return plan_as(kkt::form::unreduced{});
-      case form_name::scaled:
-        return plan_as(kkt::form::scaled{});
-      case form_name::condensed:
-        return plan_as(kkt::form::condensed{});
-    }
-  }
-
-  template <class Work>
-  void visit(Work work) {
-    std::visit(work, *system_);
-  }
-
-  template <class Work>
-  void assemble(Work work) {
-    time_.assembly += example::milliseconds(exec_, [&] { visit(work); });
-  }
-
-  void solve_once(vector rhs, vector step) {
-    visit([&](auto& system) {
-      system.reduce(exec_, system.split(rhs), view(reduced_));
-      factors_.solve(exec_, view(reduced_));
-      system.recover(exec_, system.split(rhs), view(reduced_), system.split(step));
-    });
-  }
-
-  /// Leaves the residual of a step in `residual_`, and returns its norm.
-  double measure(vector rhs, vector step) {
-    visit([&](auto& system) {
-      system.multiply(exec_, system.split(step), system.split(view(residual_)));
-    });
-    saddle::axpby(exec_, 1.0, rhs, -1.0, view(residual_));
-    return norm_inf(exec_, view(residual_));
+  /// Leaves the residual in `residual_`.
+  step_error measure(const point<space>& at, vector rhs, vector step) {
+    form_->multiply(step, view(residual_));
+    return gather(exec_, at.first_z(), measure_step<space>{at, rhs, step, view(residual_)});
   }
 
   Executor exec_;
-  factorisation<Executor>& factors_;
+  const model<Executor>& qp_;
   timings& time_;
-  std::optional<any_system> system_;
-  const kkt::bound_layout<double, space>* layout_ = nullptr;
-  vector_on<Executor> reduced_;
-  vector_on<Executor> residual_;
-  vector_on<Executor> trial_;
+  std::unique_ptr<factorisation<Executor>> factors_;
+  std::unique_ptr<newton_form<Executor>> form_;
+  vector_on<Executor> reduced_, residual_, trial_;
 };
 
 }  // namespace qp

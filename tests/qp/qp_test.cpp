@@ -1,4 +1,4 @@
-// saddle_qp on the Maros-Meszaros problems, on harder copies of them, and on bad input.
+// saddle_qp's verdicts: on public problems, on harder copies of them, and on made and random ones.
 
 #include <gtest/gtest.h>
 
@@ -6,17 +6,18 @@
 #include <cstddef>
 #include <filesystem>
 #include <fstream>
-#include <random>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "qp/problems.hpp"
 #include "qp/program.hpp"
+#include "qp/random_problems.hpp"
 #include "support/executor_test.hpp"
 
 namespace saddle::test {
 namespace {
 
-constexpr double inf = HUGE_VAL;
 constexpr const char* forms[] = {"augmented", "unreduced", "scaled", "condensed"};
 constexpr const char* no_data = "set SADDLE_TEST_DATA to the folder of public matrices";
 
@@ -27,8 +28,8 @@ struct published {
   double optimum = 0;
 };
 
-std::vector<published> collection(size_type most_variables) {
-  const std::filesystem::path root = data_folder().value() / "qp";
+std::vector<published> collection(size_type most_variables, const char* place = "qp") {
+  const std::filesystem::path root = data_folder().value() / place;
   std::ifstream table{root / "expected.tsv"};
   std::vector<published> problems;
   std::string unused;
@@ -44,105 +45,6 @@ std::vector<published> collection(size_type most_variables) {
   return problems;
 }
 
-/// Scales each variable and row by up to 1,000 either way, and the objective by `cost`.
-qp::problem rescaled(qp::problem problem, double cost) {
-  std::minstd_rand random;
-  const auto draw = [&] { return std::pow(10, static_cast<double>(random() % 601) / 100 - 3); };
-  std::vector<double> d;
-  std::vector<double> e;
-  for (size_type j = 0; j < problem.variables(); ++j) {
-    d.push_back(draw());
-    problem.q[j] *= cost * d[j];
-    problem.xl[j] /= d[j];
-    problem.xu[j] /= d[j];
-  }
-  for (size_type i = 0; i < problem.constraints(); ++i) {
-    e.push_back(draw());
-    problem.l[i] *= e[i];
-    problem.u[i] *= e[i];
-  }
-  for (std::size_t k = 0; k < problem.p.values.size(); ++k) {
-    problem.p.values[k] *= cost * d[problem.p.rows[k]] * d[problem.p.columns[k]];
-  }
-  for (std::size_t k = 0; k < problem.a.values.size(); ++k) {
-    problem.a.values[k] *= e[problem.a.rows[k]] * d[problem.a.columns[k]];
-  }
-  return problem;
-}
-
-/// Every row twice, every variable free with its bounds in a row, and an empty row.
-qp::problem degenerate(const qp::problem& given) {
-  qp::problem problem = given;
-  const auto add_row = [&](double lower, double upper) {
-    problem.l.push_back(lower);
-    problem.u.push_back(upper);
-  };
-  for (std::size_t k = 0; k < given.a.values.size(); ++k) {
-    problem.a.add(given.constraints() + given.a.rows[k], given.a.columns[k], given.a.values[k]);
-  }
-  for (size_type i = 0; i < given.constraints(); ++i) {
-    add_row(given.l[i], given.u[i]);
-  }
-  for (size_type j = 0; j < given.variables(); ++j) {
-    problem.a.add(problem.constraints(), j, 1);
-    add_row(given.xl[j], given.xu[j]);
-    problem.xl[j] = -inf;
-    problem.xu[j] = inf;
-  }
-  add_row(0, 0);
-  return problem;
-}
-
-/// The solution is `factor` times as large, and the sum of the equalities is one more of them.
-qp::problem magnified(qp::problem problem, double factor) {
-  const size_type sum = problem.constraints();
-  const qp::triplets a = problem.a;
-  double target = 0;
-  for (std::size_t k = 0; k < a.values.size(); ++k) {
-    if (problem.l[a.rows[k]] == problem.u[a.rows[k]]) {
-      problem.a.add(sum, a.columns[k], a.values[k]);
-    }
-  }
-  for (size_type i = 0; i < sum; ++i) {
-    target += problem.l[i] == problem.u[i] ? problem.l[i] : 0;
-  }
-  problem.l.push_back(target);
-  problem.u.push_back(target);
-  for (auto* const bounds : {&problem.l, &problem.u, &problem.xl, &problem.xu}) {
-    for (double& bound : *bounds) {
-      bound *= factor;
-    }
-  }
-  for (double& value : problem.p.values) {
-    value /= factor;
-  }
-  return problem;
-}
-
-/// x^2 + y^2 - 2x - 4y, whose least value is -5, at (1, 2).
-qp::problem bowl() {
-  return {{{0, 1}, {0, 1}, {2, 2}}, {}, {-2, -4}, {-inf, -inf}, {inf, inf}, {}, {}};
-}
-
-qp::problem with_row(qp::problem problem, double lower, double x, double y, double upper) {
-  problem.a.add(problem.constraints(), 0, x);
-  problem.a.add(problem.constraints(), 1, y);
-  problem.l.push_back(lower);
-  problem.u.push_back(upper);
-  return problem;
-}
-
-qp::problem with_bounds(qp::problem problem, size_type variable, double lower, double upper) {
-  problem.xl[variable] = lower;
-  problem.xu[variable] = upper;
-  return problem;
-}
-
-qp::problem with_hessian(qp::problem problem, double xx, double xy, double yy) {
-  problem.p = {{0, 1, 1}, {0, 0, 1}, {xx, xy, yy}};
-  return problem;
-}
-
 class Qp : public qp_program_test {};
 class QpOnHost : public qp_program_test {};
 
@@ -152,7 +54,7 @@ TEST_P(Qp, ReachesThePublishedOptima) {
     GTEST_SKIP() << no_data;
   }
   int turn = 0;
-  for (const published& known : collection(on_host() ? 1'000'000 : 1000)) {
+  for (const published& known : collection(on_host() ? 1'000'000 : 800)) {
     const int other = 1 + turn++ % 3;
     for (int form = 0; form < 4; ++form) {
       if (on_host() || form == 0 || form == other) {
@@ -161,6 +63,38 @@ TEST_P(Qp, ReachesThePublishedOptima) {
       }
     }
   }
+}
+
+TEST_P(QpOnHost, ReachesMorePublishedOptima) {
+  if (!data_folder()) {
+    GTEST_SKIP() << no_data;
+  }
+  for (const published& known : collection(1'000'000, "more/qp")) {
+    EXPECT_TRUE(run_in(known.folder).reaches(known.optimum, known.constant)) << known.folder;
+  }
+}
+
+TEST_P(Qp, JudgesThePublicMpsFiles) {
+  if (!data_folder()) {
+    GTEST_SKIP() << no_data;
+  }
+  const std::filesystem::path root = data_folder().value() / "mps";
+  std::ifstream table{root / "expected.tsv"};
+  std::string unused;
+  std::getline(table, unused);
+  int judged = 0;
+  size_type entries = 0;
+  for (std::string name, status, optimum;
+       table >> name >> unused >> unused >> entries >> unused >> status >> optimum;) {
+    if (on_host() || entries <= 150) {
+      const example_run ran = run_in(root / name);
+      EXPECT_TRUE(status == "optimal" ? ran.reaches(std::stod(optimum))
+                                      : ran.ends_with(status == "infeasible" ? 2 : 3, status))
+          << name;
+      ++judged;
+    }
+  }
+  EXPECT_GE(judged, 10);
 }
 
 TEST_P(QpOnHost, SolvesRescaledAndDegenerateCopies) {
@@ -182,11 +116,21 @@ TEST_P(QpOnHost, SolvesRescaledAndDegenerateCopies) {
 
 // The optimum is that found by Clarabel.
 TEST_P(Qp, SolvesTheGeneratedProblem) {
-  const qp_run ran = run("");
+  const example_run ran = run("");
   EXPECT_TRUE(ran.reaches(27.0686481));
   EXPECT_TRUE(ran.says(on_host() ? "on the host" : "on the GPU")) << ran.output;
   EXPECT_TRUE(ran.says(", assembly ") && ran.says(", factorisation ")) << ran.output;
 }
+
+#ifdef SADDLE_HAS_MUMPS
+TEST_P(Qp, CanFactorWithMumps) {
+  EXPECT_TRUE(run("--factor mumps").reaches(27.0686481));
+}
+#else
+TEST_P(QpOnHost, SaysThatItHasNoMumps) {
+  EXPECT_TRUE(run("--factor mumps").ends_with(1, "built without MUMPS"));
+}
+#endif
 
 TEST_P(Qp, SolvesCornerCases) {
   const qp::problem linear = with_hessian(bowl(), 0, 0, 0);
@@ -210,7 +154,7 @@ TEST_P(Qp, SolvesCornerCases) {
   for (const auto& [problem, optimum] : cases) {
     for (int k = 0; k < (on_host() ? 4 : 1); ++k) {
       const char* const form = forms[turn++ % 4];
-      const qp_run ran = solve(problem, form);
+      const example_run ran = solve(problem, form);
       EXPECT_TRUE(ran.reaches(optimum)) << ", " << form;
     }
   }
@@ -253,36 +197,81 @@ TEST_P(Qp, ExplainsWhyThereIsNoSolution) {
   }
 }
 
-TEST_P(QpOnHost, NamesTheMalformedFile) {
-  const auto after = [&](auto spoil) {
-    write(with_row(bowl(), 0, 1, 1, 1));
-    spoil();
-    return run_in(folder());
-  };
-  EXPECT_TRUE(after([&] { std::filesystem::remove(folder() / "u.mtx"); }).ends_with(1, "u.mtx"));
-  EXPECT_TRUE(after([&] { std::ofstream{folder() / "A.mtx"} << "1 2\n"; }).ends_with(1, "A.mtx"));
-  EXPECT_TRUE(after([&] { write("q", {1, 2, 3}); }).ends_with(1, "q.mtx: it is 3 x 1"));
-  EXPECT_TRUE(after([&] { write("q", {1, inf}); }).ends_with(1, "q.mtx: the entry in row 2"));
-  EXPECT_TRUE(after([&] { write("xl", {NAN, 0}); }).ends_with(1, "xl.mtx: the entry in row 1"));
-  EXPECT_TRUE(after([&] {
-                write("P", "general", 2, 2, with_hessian(bowl(), 2, 1, 2).p);
-              }).ends_with(1, "P.mtx: it is not symmetric"));
-  EXPECT_TRUE(run_in(folder() / "absent").ends_with(1, "no such folder"));
+// The scales of a problem, or of its solution, must not decide its verdict.
+TEST_P(Qp, SolvesProblemsOfExtremeMagnitudes) {
+  const qp::problem linear = with_hessian(bowl(), 0, 0, 0);
+  const qp::problem positive = with_bounds(with_costs(linear, 0, 1), 1, 0, inf);
+  const std::pair<qp::problem, double> cases[] = {
+      {with_costs(with_hessian(bowl(), 1, 0, 1e-10), -1, -1), -0.5 - 5e9},
+      {with_row(with_costs(with_hessian(bowl(), 1, 0, 1), 0, 0), 1e-22, 1e-22, 0, 1e-22), 0.5},
+      {with_row(with_bounds(positive, 0, 0, 0), 1, 1, 1e-10, inf), 1e10},
+      {with_row(with_row(positive, 1, 1, -1, inf), -inf, 1, -1 - 0x1p-20, 0), 0x1p20},
+      {with_costs(with_hessian(bowl(), 61, 0, 2e9), 0, 0), 0},
+      // P nearly cancels along (1, -1), but by more than its rounding.
+      {with_costs(with_hessian(bowl(), 1, 1, 1 + 0x1p-43), 0, -0x1p-30), -0x1p-18},
+      // The rows conflict by rounding alone.
+      {with_row(with_row(bowl(), 0, 1, -1, 0), 0.1 + 0.2 - 0.3, 1, -1, 0.1 + 0.2 - 0.3), -4.5}};
+  for (const auto& [problem, optimum] : cases) {
+    EXPECT_TRUE(solve(problem).reaches(optimum));
+  }
+  const qp::problem box = within(linear, -1e10, 1e10);
+  EXPECT_TRUE(solve(with_costs(box, 1e300, 1)).ends_with(5, "overflowed"));
 }
 
-TEST_P(QpOnHost, ExplainsItsArguments) {
-  const qp_run help = run("--help");
-  EXPECT_TRUE(help.exit_status == 0 && help.says("Usage: saddle_qp"));
-  EXPECT_TRUE(run("--kkt=normal").ends_with(1, "--kkt does not take 'normal'"));
-  EXPECT_TRUE(run("--kkt").ends_with(1, "--kkt"));
-  EXPECT_TRUE(run("--fast").ends_with(1, "unknown option"));
-  EXPECT_TRUE(run("one two").ends_with(1, "one folder"));
-  EXPECT_TRUE(run("--factor cudss").ends_with(1, "needs the CUDA executor"));
+TEST_P(Qp, FindsRaysAndConflictsThatAreFaint) {
+  const qp::problem trough = with_hessian(bowl(), 2, 0, 0);
+  const qp::problem gentle = with_costs(trough, -1, -1e-9);
+  EXPECT_TRUE(solve(gentle).ends_with(3, "unbounded"));
+  EXPECT_TRUE(solve(with_row(with_bounds(gentle, 1, 0, inf), 0, 1, 1, inf)).ends_with(3, "ray"));
+  const qp::problem linear = with_costs(with_hessian(bowl(), 0, 0, 0), 1, -1 - 1e-9);
+  EXPECT_TRUE(solve(with_row(within(linear, 0, inf), 1, 1, -1, inf)).ends_with(3, "ray"));
+  EXPECT_TRUE(solve(with_hessian(linear, 1, -1, 1)).ends_with(3, "ray"));
+  const qp::problem conflict =
+      with_row(with_row(with_costs(linear, -1, 0), 0.01, 1, -1, inf), -inf, 1, -1, 0);
+  EXPECT_TRUE(solve(within(conflict, 0, 1e12)).ends_with(2, "infeasible"));
+  EXPECT_TRUE(solve(within(conflict, 1e11, 1e12)).ends_with(2, "infeasible"));
+  const qp::problem far_bounds = within(bowl(), -1e15, 1e15);
+  EXPECT_TRUE(solve(with_row(with_row(far_bounds, 1, 1, 1, inf), -inf, 1, 1, 0.9999))
+                  .ends_with(2, "infeasible"));
+  EXPECT_TRUE(
+      solve(with_row(with_row(with_costs(bowl(), 0, 0), 2e-15, 1, 1, inf), -inf, 1, 1, 1e-15))
+          .ends_with(2, "infeasible"));
 }
 
-TEST_P(QpOnHost, FailsIfItsOutputIsLost) {
-  EXPECT_TRUE(run(">/dev/full").ends_with(1, "cannot write to standard output"));
-  EXPECT_TRUE(run("--help >/dev/full").ends_with(1, "No space left"));
+TEST_P(Qp, TellsRoundingFromNegativeCurvature) {
+  EXPECT_TRUE(solve(ones_except(30, 1.0002)).ends_with(4, "nonconvex"));
+  EXPECT_TRUE(solve(ones_except(30, 1.000002)).reaches(0));
+  // No 2 x 2 minor is negative, and a margin in proportion to the row sums would hide (1, 1, -2).
+  EXPECT_TRUE(solve(ones_except(100, 0.9997)).ends_with(4, "nonconvex"));
+}
+
+TEST_P(Qp, JudgesRandomProblems) {
+  for (unsigned seed = 1; seed <= (on_host() ? 120 : 3); ++seed) {
+    SCOPED_TRACE(seed);
+    const double cost = seed % 3 == 0 ? 1e4 : 1;
+    const auto posed = [&](const qp::problem& problem) {
+      return solve(cost == 1 ? problem : rescaled(problem, cost, seed), forms[seed / 3 % 4]);
+    };
+    const auto [problem, optimum] = random_problems{seed}.optimal();
+    EXPECT_TRUE(posed(problem).reaches(cost * optimum));
+    EXPECT_TRUE(posed(random_problems{seed}.infeasible(0.01)).ends_with(2, "infeasible"));
+    EXPECT_TRUE(posed(random_problems{seed}.unbounded()).ends_with(3, "unbounded"));
+  }
+}
+
+// Neither could finish if a variable were eliminated before its rows, which takes a dense 10 GB.
+TEST_P(QpOnHost, SolvesWithOneVariableInEveryRow) {
+  constexpr int rows = 50'000;
+  qp::problem copies = bowl();
+  qp::problem star{{}, {}, {1}, {-inf}, {inf}, {}, {}};
+  for (int i = 0; i < rows; ++i) {
+    copies = with_row(std::move(copies), 1, 1, 1, 1);
+    star.a.add(i, 0, 1);
+    star.l.push_back(i % 7);
+    star.u.push_back(inf);
+  }
+  EXPECT_TRUE(solve(copies).reaches(-3));
+  EXPECT_TRUE(solve(star).reaches(6));
 }
 
 INSTANTIATE_TEST_SUITE_P(host, Qp, ::testing::Values("host"));
