@@ -1,0 +1,10 @@
+include("${PROJECT_SOURCE_DIR}/cmake/find-ipopt.cmake")
+if(NOT TARGET ipopt_peer)
+  message(STATUS "Ipopt was not found, so there is no benchmark of whole solves")
+  return()
+endif()
+
+foreach(name ipopt nlp)
+  saddle_host_benchmark(${name}_host_benchmark ${name}_host.cpp)
+  target_link_libraries(${name}_host_benchmark PRIVATE ipopt_peer)
+endforeach()
