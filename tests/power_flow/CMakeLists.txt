@@ -1,0 +1,1 @@
+saddle_example_test(power_flow)
