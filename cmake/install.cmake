@@ -12,6 +12,6 @@ install(TARGETS saddle saddle_host EXPORT saddle-targets
 install(EXPORT saddle-targets NAMESPACE saddle:: DESTINATION "${package_folder}")
 install(FILES cmake/saddle-config.cmake cmake/saddle-mpi.cmake cmake/saddle-toolchain.cmake
               cmake/saddle-cudss.cmake cmake/saddle-cusparse.cmake cmake/saddle-mumps.cmake
-              "${version_file}"
+              cmake/saddle-petsc.cmake "${version_file}"
         DESTINATION "${package_folder}")
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/saddle")

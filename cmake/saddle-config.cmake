@@ -19,7 +19,7 @@ block(SCOPE_FOR VARIABLES PROPAGATE saddle_FOUND saddle_NOT_FOUND_MESSAGE ${sadd
     set(saddle_${component}_FOUND FALSE)
     if(component MATCHES "^(host|saddle)$")
       set(saddle_${component}_FOUND TRUE)
-    elseif(component MATCHES "^(cudss|cusparse|mpi|mumps)$")
+    elseif(component MATCHES "^(cudss|cusparse|mpi|mumps|petsc)$")
       include("${CMAKE_CURRENT_LIST_DIR}/saddle-${component}.cmake")
       cmake_language(CALL saddle_add_${component}_target)
       if(TARGET saddle::${component})
@@ -27,7 +27,7 @@ block(SCOPE_FOR VARIABLES PROPAGATE saddle_FOUND saddle_NOT_FOUND_MESSAGE ${sadd
       endif()
     else()
       set(saddle_${component}_absent
-          "saddle has no component '${component}'. It has host, cudss, cusparse, mpi and mumps")
+          "saddle has no component '${component}'. It has host, cudss, cusparse, mpi, mumps and petsc")
     endif()
     if(saddle_FIND_REQUIRED_${component} AND NOT saddle_${component}_FOUND)
       set(saddle_FOUND FALSE)

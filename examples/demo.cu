@@ -5,16 +5,21 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdlib>
 #include <iomanip>
 #include <iostream>
+#include <numeric>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include <saddle/direct.hpp>
 #include <saddle/kkt/augmented_matrix.hpp>
 #include <saddle/sparse.hpp>
 #ifdef __CUDACC__
+#include <saddle/direct.cuh>
 #include <saddle/sparse.cuh>
 #endif
 
@@ -24,10 +29,14 @@ namespace {
 
 using saddle::view;
 
+template <saddle::executor Executor>
+using matrix_on = saddle::csr_view<const double, saddle::space_of<Executor>>;
+
 constexpr const char* help = R"(Usage: saddle_demo [ELEMENTS_PER_SIDE]
 
 Assembles a stiffness matrix and a KKT matrix for a square plate, refreshes their
-values, and times each step. The default is 256 elements per side.
+values, solves the KKT system, and times each step. The default is 256 elements
+per side.
 )";
 
 /// What an element adds between a corner and itself, an adjacent corner, and the opposite one.
@@ -71,9 +80,9 @@ struct mesh_triplets {
 };
 
 template <saddle::executor Executor, class Work>
-void step(const Executor& exec, std::string_view name, Work work) {
+void step(const Executor& exec, std::string_view name, Work work, int runs = 3) {
   double best = example::milliseconds(exec, work);
-  for (int again = 0; again < 2; ++again) {
+  for (int run = 1; run < runs; ++run) {
     best = std::min(best, example::milliseconds(exec, work));
   }
   std::cout << "  " << std::left << std::setw(34) << name << std::right << std::setw(10) << best
@@ -105,8 +114,48 @@ void assemble_stiffness(const Executor& exec, int side) {
             << saddle::value_at(exec, view(matrix), 0, 0) << '\n';
 }
 
+/// The 2-norm of b - A x over that of b, from A's lower triangle and by a plain loop.
 template <saddle::executor Executor>
-void assemble_kkt(const Executor& exec, int side) {
+double relative_residual(const Executor& exec, matrix_on<Executor> lower,
+                         const std::vector<double>& x, const std::vector<double>& b) {
+  const auto offsets = saddle::to_host(exec, lower.row_offsets());
+  const auto columns = saddle::to_host(exec, lower.columns());
+  const auto values = saddle::to_host(exec, lower.values());
+  std::vector<double> r = b;
+  for (int row = 0; row < lower.row_count(); ++row) {
+    for (int k = offsets[row]; k < offsets[row + 1]; ++k) {
+      r[row] -= values[k] * x[columns[k]];
+      r[columns[k]] -= columns[k] == row ? 0 : values[k] * x[row];
+    }
+  }
+  return std::sqrt(std::inner_product(r.begin(), r.end(), r.begin(), 0.0) /
+                   std::inner_product(b.begin(), b.end(), b.begin(), 0.0));
+}
+
+template <saddle::executor Executor>
+void solve_kkt(const Executor& exec, matrix_on<Executor> lower) {
+  const std::vector<double> ones(lower.row_count(), 1);
+  const auto b = saddle::to_buffer(exec, ones);
+  auto x = saddle::make_buffer<double>(exec, b.size());
+
+  std::cout << "\nKKT system, by sparse LDL^T; each step is timed once\n";
+  saddle::sparse_ldlt direct{exec};
+  step(exec, "order and analyse", [&] { direct.analyse(exec, lower.pattern()); }, 1);
+  step(exec, "factor", [&] { direct.factor(exec, lower); }, 1);
+  step(exec, "solve", [&] { direct.solve(exec, view(b), view(x)); }, 1);
+
+  const double residual = relative_residual(exec, lower, saddle::to_host(exec, x), ones);
+  std::cout << "  " << direct.factor_entry_count() << " entries in L; " << direct.inertia().positive
+            << " positive and " << direct.inertia().negative
+            << " negative eigenvalues\n  relative residual " << std::scientific
+            << std::setprecision(1) << residual << '\n';
+  if (!(residual < 1e-12)) {
+    throw std::runtime_error{"the solution is not accurate"};
+  }
+}
+
+template <saddle::executor Executor>
+void assemble_and_solve_kkt(const Executor& exec, int side) {
   constexpr double cost = 0.01;
   const int nodes = (side + 1) * (side + 1);
   const int variables = 2 * nodes;
@@ -135,31 +184,17 @@ void assemble_kkt(const Executor& exec, int side) {
   std::cout << "  " << kkt.matrix().row_count() << " x " << kkt.matrix().column_count() << ", "
             << kkt.matrix().entry_count() << " entries; KKT(0,0) = " << before << ", then "
             << saddle::value_at(exec, kkt.matrix(), 0, 0) << '\n';
-}
-
-int parse_side(const example::operands& given) {
-  constexpr int default_side = 256;
-  constexpr int largest_side = 4096;
-  if (given.empty()) {
-    return default_side;
-  }
-  char* end = nullptr;
-  const long side = std::strtol(given[0].c_str(), &end, 10);
-  if (given.size() > 1 || *end != '\0' || side < 1 || side > largest_side) {
-    example::misuse("the only argument is the number of elements per side, 1 to " +
-                    std::to_string(largest_side));
-  }
-  return static_cast<int>(side);
+  solve_kkt(exec, kkt.matrix());
 }
 
 int run(const example::operands& given) {
-  const int side = parse_side(given);
+  const int side = example::only_number(given, "the number of elements per side", {1, 4096}, 256);
   std::cout << std::fixed << std::setprecision(3);
   example::run_on(example::where::automatic, [side](const auto& exec, const std::string& name) {
     std::cout << "Running on " << name << ".\nA plate of " << side << " x " << side
               << " elements. Each time is the best of three.\n";
     assemble_stiffness(exec, side);
-    assemble_kkt(exec, side);
+    assemble_and_solve_kkt(exec, side);
   });
   return EXIT_SUCCESS;
 }

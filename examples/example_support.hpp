@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <concepts>
+#include <memory>
 #include <stdexcept>
 #include <string>
 
@@ -41,15 +42,22 @@ template <class Job>
 void run_on(where choice, Job job) {
 #ifdef __CUDACC__
   if (choice == where::cuda || (choice == where::automatic && saddle::cuda_available())) {
-    const saddle::cuda_executor exec{cudaStreamPerThread};
+    // If there is no device to make a stream on, the executor says so.
+    cudaStream_t stream{};
+    cudaStreamCreate(&stream);
+    const std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> owner{stream,
+                                                                           cudaStreamDestroy};
+    const saddle::cuda_executor exec{stream};
     cudaDeviceProp device{};
     cudaGetDeviceProperties(&device, exec.device());
     job(exec, "the GPU (" + std::string{device.name} + ")");
     return;
   }
   int devices = 0;
-  const std::string reason = "no CUDA device was found (" +
-                             std::string{cudaGetErrorString(cudaGetDeviceCount(&devices))} + ")";
+  // Asking would start the driver, which a run on the host has no use for.
+  const cudaError_t found = choice == where::host ? cudaSuccess : cudaGetDeviceCount(&devices);
+  const std::string reason =
+      "no CUDA device was found (" + std::string{cudaGetErrorString(found)} + ")";
 #else
   const std::string reason = "this program was built without CUDA";
   if (choice == where::cuda) {

@@ -67,6 +67,26 @@ inline std::optional<operands> parse_arguments(int argc, char** argv,
   }
 }
 
+struct number_range {
+  int least;
+  int most;
+};
+
+/// For a program whose one operand, which may be left out, is a whole number.
+inline int only_number(const operands& given, const std::string& meaning, number_range range,
+                       int fallback) {
+  if (given.empty()) {
+    return fallback;
+  }
+  char* end = nullptr;
+  const long number = std::strtol(given[0].c_str(), &end, 10);
+  if (given.size() > 1 || *end != '\0' || number < range.least || number > range.most) {
+    misuse("the only argument is " + meaning + ", " + std::to_string(range.least) + " to " +
+           std::to_string(range.most));
+  }
+  return static_cast<int>(number);
+}
+
 /// Output is buffered, so a full disk may show only here.
 inline void require_output_written() {
   errno = 0;

@@ -209,7 +209,7 @@ def solve_goals() -> Iterator[Goal]:
 
 
 # Close pairs stand where the kernels are likely to change.
-GROWING_ORDERS = (128, 129, 192, 256, 257, 512, 1024)
+GROWING_ORDERS = (128, 129, 160, 161, 192, 193, 256, 257, 512, 1024)
 # As for the LU's steps at orders 65 and 97.
 SMOOTH = Target(at_most=1.4)
 

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from .direct import GENERATED, is_symmetric_file
 from .machine import core_count
 from .results import Row, read_context, read_points, read_rows
 from .runner import Runner
@@ -76,6 +77,7 @@ GPU = (
     Program("core", "indexing_cuda", "", "--side=10 --order=20 --elements=8"),
     Program("sparse", "assembly_cuda", "", "--mesh=4", True),
     Program("sparse", "product_cuda", "", "--mesh=4", True),
+    Program("sparse", "square_cuda", "", "--mesh=4"),
     Program("kkt", "condensed_cuda", "", "--mesh=3 --constraints=500", True),
 )
 BATCHED = (
@@ -122,18 +124,24 @@ HOST = (
     ),
     Program("sparse", "assembly_host", "", f"--mesh=4 {NO_LARGE}", True),
     Program("sparse", "product_host", "", f"--mesh=4 {NO_LARGE}", True),
+    Program("sparse", "square_host", "", "--mesh=4"),
     Program("kkt", "condensed_host", "", f"--mesh=3 {NO_LARGE}", True),
 )
 HOST_TUNERS = (
     Program("batched", "batched_host", only("^tune/"), only("^tune/lu/.*/4/")),
     Program("batched", "gemm_host", only("entry|_tile|_buffered"), only("(entry|_tile)/4$")),
 )
+DIRECT_HOST = Program("direct", "direct_host", "", "--sizes=tiny", True)
+DIRECT_CUDA = Program("direct", "direct_cuda", "", "", True)
 # The generated problems' names, and those whose rows Google Benchmark would leave out.
 RESERVED_NAMES = re.compile(
-    r"(mesh|shuffled|kkt|arrowhead)_\d+|power_law|arrowhead|sorted|tiny|band|square|DISABLED_.*",
+    r"(mesh|shuffled|kkt|arrowhead)_\d+|power_law|arrowhead|sorted|tiny|band|square|DISABLED_.*"
+    rf"|{GENERATED.pattern}|growth_.*",
     re.DOTALL,
 )
-PROGRAM_NAMES = sorted({program.name for program in GPU + BATCHED + HOST})
+PROGRAM_NAMES = sorted(
+    {program.name for program in (*GPU, *BATCHED, *HOST, DIRECT_HOST, DIRECT_CUDA)}
+)
 
 
 def configure(options: Options, runner: Runner, preset: str, folder: Path) -> bool:
@@ -336,6 +344,21 @@ def host(options: Options, runner: Runner) -> None:
     benchmark(programs, options, runner)
 
 
+def direct(program: Program, options: Options, runner: Runner) -> None:
+    """The other stages take any matrix, so one that is not symmetric is no failure here."""
+    symmetric = list(filter(is_symmetric_file, options.matrices))
+    for file in options.matrices:
+        if file not in symmetric:
+            runner.say(f"{file} is left out: its first line does not declare it real and symmetric")
+    benchmark([program], replace(options, matrices=symmetric), runner)
+
+
+def direct_host(options: Options, runner: Runner) -> None:
+    rounds, seconds = (1, 0.0) if options.simulator else (options.repetitions, options.min_time)
+    flags = f"--rounds={rounds} --milliseconds={max(1, round(1e3 * seconds))}"
+    direct(replace(DIRECT_HOST, flags=flags), options, runner)
+
+
 def fastest_host_kernels(rows: Sequence[Row]) -> list[str]:
     """Rows end in ORDER/KERNEL for solves, and in KERNEL/ORDER for GEMM."""
     times: dict[str, dict[int, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
@@ -388,6 +411,8 @@ STAGES = {
         partial(sweep, OTHER_BATCHED), True, "times factor, solve_factored, float"
     ),
     "tune": Stage(partial(sweep, TUNERS), True, "times every batched kernel, type and layout"),
+    "direct-gpu": Stage(partial(direct, DIRECT_CUDA), True, "times the sparse solvers on the GPU"),
+    "direct-host": Stage(direct_host, False, "times the sparse solvers on the host"),
     "host": Stage(host, False, "times the host executor"),
     "tune-host": Stage(tune_host, False, "times the host's batched kernels"),
 }

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from .direct import direct_figures
 from .results import Results
 from .runner import Record
 from .spread import spread_rows, times_table
@@ -74,7 +75,7 @@ def write_report(folder: Path) -> str:
     results = Results()
     for record in by_precedence:
         results.add(record.rows, record.points)
-    groups = figures(results)
+    groups = figures(results) | direct_figures(results)
 
     report = ["# Benchmark report", stage_table(records)]
     for record in records:

@@ -100,6 +100,8 @@ GPU = (
     routes("product_cuda", "saddle_planned", "cusparse_alg2", **each(1.1, *SPMV)),
     routes("product_cuda", "saddle_transposed", "cusparse_transposed", **each(2, *SPMV)),
     routes("product_cuda", "saddle_refresh", "cusparse_reuse", square=2),
+    routes("square_cuda", "saddle_product", "cusparse_alg1", "cusparse_alg2", hexahedra_80=1.5),
+    routes("square_cuda", "saddle_refresh", "cusparse_reuse"),
     *(
         routes("condensed_cuda", "saddle_refresh", peer, mesh_40=1.5, arrowhead_1048576=20)
         for peer in ("thread_per_entry", "cusparse_reuse")
@@ -150,6 +152,13 @@ HOST = (
     ),
     routes("product_host", "saddle_spmv" + ONE, "eigen" + ONE, **HOST_SPMV),
     routes("product_host", "saddle_spmv" + TWO, "eigen" + TWO, **HOST_SPMV),
+    routes(
+        "square_host",
+        "saddle_product" + ONE,
+        "eigen" + ONE,
+        "eigen_pruned" + ONE,
+        **each(2, "hexahedra_48", "tetrahedra_48", "seven_point_48"),
+    ),
     routes(
         "condensed_host",
         "saddle_refresh" + ONE,

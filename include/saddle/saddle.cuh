@@ -4,7 +4,9 @@
 
 #include <saddle/batched.cuh>
 #include <saddle/core.cuh>
+#include <saddle/direct.cuh>
 #include <saddle/kkt.cuh>
+#include <saddle/multigrid.cuh>
 #include <saddle/saddle.hpp>
 #include <saddle/solver.cuh>
 #include <saddle/sparse.cuh>

@@ -12,6 +12,22 @@ saddle_host_program(guide_test "${CMAKE_CURRENT_BINARY_DIR}/tests/sparse/row_len
 saddle_register_test(guide_test host)
 target_include_directories(guide_test PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/include")
 
+# Builds the tutorial's blocks as one program, which must print what the page says.
+set(tutorial "${PROJECT_SOURCE_DIR}/docs/tutorial.md")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${tutorial}")
+file(READ "${tutorial}" rest)
+set(code "")
+while(rest MATCHES "```c\\+\\+\n([^`]*)```(.*)")
+  string(APPEND code "${CMAKE_MATCH_1}")
+  set(rest "${CMAKE_MATCH_2}")
+endwhile()
+file(CONFIGURE OUTPUT rod.cpp CONTENT "@code@" @ONLY)
+saddle_host_program(tutorial "${CMAKE_CURRENT_BINARY_DIR}/rod.cpp")
+saddle_link_planner(tutorial host narrow)
+add_test(NAME tutorial COMMAND tutorial)
+string(REGEX MATCH "```text\n([^`]*)```" printed "${rest}")
+set_tests_properties(tutorial PROPERTIES LABELS "host;docs" PASS_REGULAR_EXPRESSION "^${CMAKE_MATCH_1}$")
+
 # Compiles the C++ blocks of the README and the manual, so that they cannot go out of date.
 if(NOT SADDLE_BUILD_CUDA)
   return()
@@ -21,6 +37,7 @@ file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_S
 saddle_add_cusparse_target()
 saddle_add_mpi_target()
 saddle_add_mumps_target()
+saddle_add_petsc_target()
 add_library(manual_code OBJECT manual.cu)
 target_link_libraries(manual_code PRIVATE saddle::saddle saddle::cusparse)
 # On the way to PTX, nvcc's front end checks host and device code alike, and no other stage runs.
@@ -36,7 +53,11 @@ function(saddle_page_needs page target)
     set(pages "${pages}" PARENT_SCOPE)
   endif()
 endfunction()
+find_package(Eigen3 3.4 QUIET NO_MODULE)
+saddle_page_needs(eigen.md Eigen3::Eigen)
 saddle_page_needs(mpi.md saddle::mpi)
+saddle_page_needs(mpi-solvers.md saddle::mpi)
+saddle_page_needs(petsc.md saddle::petsc)
 saddle_page_needs(factorisations.md saddle::mumps)
 
 add_custom_command(

@@ -39,9 +39,19 @@ namespace vector_page {
 extern real_view x, dx, z, s, d;
 }
 
+namespace scenarios_page {
+extern saddle::assembly_plan<space> plan;
+extern saddle::vector_workspace<space> workspace;
+extern real_view triplet_values, values, x, dx, residual, lower, norms, steps;
+extern saddle::device_view<const bool> active;
+}  // namespace scenarios_page
+
 namespace mpi_page {
-extern real_view x, dx;
-}
+extern real_view x, dx, y, rhs;
+extern saddle::size_type owned_row_count;
+extern saddle::buffer<std::int64_t, space> rows, columns, load_rows, fixed;
+extern reals values, new_values, loads, fixed_values;
+}  // namespace mpi_page
 
 namespace sparse_page {
 extern integers rows, columns;
@@ -53,6 +63,13 @@ extern matrix a, b;
 extern reals x, y, weights, row_scales, column_scales, fixed_values, rhs;
 extern integers fixed;
 }  // namespace products_page
+
+namespace blocks_page {
+extern saddle::size_type node_count;
+extern integers connectivity, block_rows, block_columns;
+extern reals element_matrices, element_loads, block_values, x, y;
+extern matrix a;
+}  // namespace blocks_page
 
 namespace batched_page {
 namespace batched = saddle::batched;  // NOLINT(misc-unused-alias-decls): likewise
@@ -80,6 +97,21 @@ saddle::kkt::inertia factor(saddle::csr_view<const double, space> matrix);
 void solve(real_view in_place);
 }  // namespace kkt_forms_page
 
+namespace direct_page {
+extern matrix lower;
+extern reals b, x;
+}  // namespace direct_page
+
+namespace sparse_lu_page {
+extern matrix a;
+extern reals b, x;
+}  // namespace sparse_lu_page
+
+namespace sparse_batches_page {
+extern matrix a;
+extern reals values, b, x;
+}  // namespace sparse_batches_page
+
 namespace factorisations_page {
 namespace kkt = saddle::kkt;
 extern saddle::host_executor exec;
@@ -94,6 +126,31 @@ namespace solver_page {
 extern matrix a, lower;
 extern reals b, x;
 }  // namespace solver_page
+
+#ifdef MPI_VERSION
+namespace mpi_solvers_page {
+extern saddle::mpi::matrix<double, space> d;
+extern reals b, x;
+}  // namespace mpi_solvers_page
+#endif
+
+#ifdef PETSC_VERSION_MAJOR
+namespace petsc_page {
+extern saddle::host_executor exec;
+extern saddle::mpi::assembly_plan<saddle::host_space> plan;
+extern std::vector<double> values, b, x;
+extern KSP ksp;
+}  // namespace petsc_page
+#endif
+
+namespace eigen_page {
+extern saddle::host_executor exec;
+}
+
+namespace multigrid_page {
+extern matrix a, stiffness;
+extern reals b, x, modes;
+}  // namespace multigrid_page
 
 namespace interop_page {
 extern matrix a;

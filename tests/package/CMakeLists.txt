@@ -48,7 +48,8 @@ set_tests_properties(
   PROPERTIES LABELS package
              PASS_REGULAR_EXPRESSION
              "^Running on the (GPU|host) .*9 x 9, 49 entries. K.0,0. = 2.000, then 16.000\n\
-.*27 x 27, 165 entries. KKT.0,0. = 10.028, then 10.528\n$")
+.*27 x 27, 165 entries. KKT.0,0. = 10.028, then 10.528\n\
+.*18 positive and 9 negative eigenvalues\n  relative residual [0-9].[0-9]e(-1[3-9]|.00)\n$")
 
 # It checks itself: it fails unless every cell conserves its mass.
 add_test(NAME package_kinetics COMMAND saddle_kinetics)

@@ -52,7 +52,8 @@ endfunction()
 # A second source with every header makes the linker find any definition that is not inline.
 function(write_every_header extension)
   file(GLOB_RECURSE headers RELATIVE "${scratch}/saddle/include" ${ARGN})
-  list(FILTER headers EXCLUDE REGEX "interop/(detail/)?(cudss|mpi|mumps|rank)") # Each needs its library.
+  # Each of these needs its library.
+  list(FILTER headers EXCLUDE REGEX "^saddle/distributed|interop/(detail/)?(cudss|eigen|mpi|mumps|petsc)")
   list(TRANSFORM headers REPLACE ".+" "#include <\\0>\n")
   file(WRITE "${scratch}/every_header.${extension}" ${headers})
 endfunction()

@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.25)
 
 # Lowest first. `detail` is the engine.
-set(modules core detail vector sparse batched direct solver kkt io interop saddle)
+set(modules core detail vector sparse batched direct solver multigrid kkt io distributed interop saddle)
 set(most_private_files 16)
 set(root "${CMAKE_CURRENT_LIST_DIR}/../../include/saddle")
 

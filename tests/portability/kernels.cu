@@ -1,7 +1,6 @@
 // Uses every module's kernels and checks a result of each. nvcc builds it for the CUDA executor,
 // and a plain compiler, given `-x c++`, for the host. The tests compile it where there is no GPU,
-// and
-// `.ci/run portability` for the compilers and architectures that they leave out.
+// and `.ci/run portability` for the compilers and architectures that they leave out.
 
 #include <cmath>
 #include <cstdio>
@@ -51,6 +50,8 @@ void check_sparse(const executor_type& exec) {
       evaluate(exec, reduction::norm2(view(y)), reduction::norm_inf(view(y)));
   expect_near(length, 2 * std::sqrt(n), "norm2 of a product");
   expect_near(largest, 2, "norm_inf of a product");
+  const auto square = product(exec, view(a), view(a));
+  expect_near(norm2(exec, square.values()), 4 * std::sqrt(n), "norm2 of a matrix's square");
 }
 
 /// I + 1 1^T, whose rows add up to n + 1.
@@ -80,6 +81,28 @@ void check_batched(const executor_type& exec, size_type n) {
   expect_near(to_host(exec, square).back(), row_sum + 2, "GEMM");
 }
 
+/// The same matrix as one front.
+void check_direct(const executor_type& exec, int n) {
+  std::vector offsets{0};
+  std::vector<int> columns;
+  std::vector<double> values;
+  for (int row = 0; row < n; ++row) {
+    for (int column = 0; column <= row; ++column) {
+      columns.push_back(column);
+      values.push_back(column == row ? 2 : 1);
+    }
+    offsets.push_back(static_cast<int>(columns.size()));
+  }
+  const csr_matrix lower{exec, csr_view{n, n, view(offsets), view(columns), view(values)}};
+  // Refinement or a replan could hide a wrong kernel.
+  sparse_ldlt solver{exec, {.refinement_steps = 0, .pivoting = pivot_search::never}};
+  solver.analyse(exec, lower.pattern());
+  solver.factor(exec, view(lower));
+  auto x = filled(exec, n, n + 1);
+  solver.solve(exec, view(x), view(x));
+  expect_near(to_host(exec, x).back(), 1, "sparse LDL^T");
+}
+
 void check_other_modules(const executor_type& exec) {
   std::stringstream file{"%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 4\n"};
   const auto triplets = read_matrix_market(exec, file);
@@ -101,6 +124,10 @@ void check_other_modules(const executor_type& exec) {
   detail::require(solver.solve(exec, view(a), blocks, view(one), view(x)).converged(),
                   "conjugate gradients did not converge");
   expect_near(to_host(exec, x).front(), 0.25, "conjugate gradients");
+
+  auto y = filled(exec, 1, 0);
+  gmres{exec, 1}.iterate(exec, view(a), view(one), view(y), 1);
+  expect_near(to_host(exec, y).front(), 0.25, "GMRES");
 }
 
 }  // namespace
@@ -117,6 +144,7 @@ int main() try {
   // The last orders need more shared memory than some cards have.
   for (const int order : {1, 4, 12, 16, 32, 48, 64, 80, 96, 128, 180}) {
     saddle::check_batched(exec, order);
+    saddle::check_direct(exec, order);
   }
   return EXIT_SUCCESS;
 } catch (const std::exception& failure) {
