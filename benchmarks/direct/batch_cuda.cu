@@ -3,7 +3,6 @@
 //   --buses=N     power-flow Jacobians, each with another line out; repeatable
 //   --cube=SIDE   3-D convection in their place, whose fronts are large; repeatable
 //   --members=N   1,024 by default
-//   --check=screen  sets `screen_first`, which is not the default
 //
 // The share of copy bandwidth counts each member's matrix and factors once. Our times include the
 // checks and the refinement, and cuDSS's have neither. With PTXSIM_TIME the times are estimates,
@@ -53,14 +52,14 @@ class batch_trial {
     }
   }
 
-  void run(const lu_options& options) {
+  void run() {
     const int count = problem_.set_count();
     const auto entries = std::ssize(problem_.columns);
     const auto values = to_buffer(exec_, problem_.values);
     const csr_matrix<double, device_space> first{
         problem_.order(), problem_.order(), to_buffer(exec_, problem_.offsets),
         to_buffer(exec_, problem_.columns), to_buffer(exec_, view(values).subview(0, entries))};
-    sparse_lu direct{exec_, options};
+    sparse_lu direct{exec_};
     direct.analyse(exec_, first.pattern());
     direct.factor(exec_, view(first));
     auto many = direct.batch(exec_, count);
@@ -160,17 +159,15 @@ void run_all(command_line arguments) {
   const std::vector<int> usual = is_tiny ? std::vector{100} : std::vector{1000, 2000};
   const std::vector<int> grids =
       arguments.take_positive("buses", cubes.empty() ? usual : std::vector<int>{});
-  const lu_options options{.screen_first = asks_for_screen(arguments)};
   arguments.require_all_taken();
   detail::require(scale > 0 && members % scale == 0, "PTXSIM_SCALE must divide --members");
   std::printf("%s",
               device.simulated() ? device.simulation_notice() : (device.name() + '\n').c_str());
   for (const int buses : grids) {
-    batch_trial{device, power_flow_problem(buses, members / scale), scale}.run(options);
+    batch_trial{device, power_flow_problem(buses, members / scale), scale}.run();
   }
   for (const int side : cubes) {
-    batch_trial{device, with_members(convection_problem(3, side), members / scale), scale}.run(
-        options);
+    batch_trial{device, with_members(convection_problem(3, side), members / scale), scale}.run();
   }
 }
 

@@ -11,7 +11,7 @@
 //   --rounds=N        the solvers take turns N times, and each keeps its best turn (3). A peer that
 //                     takes twice as long as another drops out
 //   --milliseconds=N  in each turn a call is repeated for this long, and the median is kept (50)
-//   --check=screen    sets `screen_first`, which is not the default
+//   --check=screen    sets `screen_first` for single matrices, which is not the default
 //   --clock=thread    counts this thread's processor time, for a busy machine
 
 #include <algorithm>
@@ -166,7 +166,7 @@ class lu_suite {
   /// A peer's loop keeps only one member's factors, which flatters it.
   void compare_batch(const lu_problem& problem) const {
     const int count = problem.set_count();
-    saddle_lu planned{problem, {.screen_first = screens_}};
+    saddle_lu planned{problem, {}};
     planned.factor_first();
     auto many = planned.batch();
     std::vector<int> status(count, -1);

@@ -129,8 +129,7 @@ TEST_F(LuBatch, MatchesADenseSolveWithAndWithoutRefinement) {
     const int order = seed == 0 ? 151 : 1 + draws.below(60);
     const int count = seed == 0 ? 2 : 9;
     const auto members = shuffled_members<double>(draws, order, seed == 0 ? 1 : 2.0 / order, count);
-    auto many = batch_of(members[0], count,
-                         {.refinement_steps = seed % 2 * 3, .screen_first = seed % 3 == 1});
+    auto many = batch_of(members[0], count, {.refinement_steps = seed % 2 * 3});
     ASSERT_EQ(refactor_all(many, members), std::vector(count, verified));
     expect_each_form_solved(many, members[count - 1], count - 1, 1e-13);
   }
@@ -168,8 +167,51 @@ TEST_F(LuBatch, DoesNotVerifyASingularMemberThatHasNoSmallPivot) {
   const std::vector members{chain(1, 0.7, 0.1), chain(0, 0.7, 0.1), chain(0, 0.1, 0.7)};
   auto many = batch_of(members[0], 3);
   EXPECT_EQ(refactor_all(many, members), (std::vector{verified, unverified, unverified}));
-  auto screened = batch_of(members[0], 3, {.screen_first = true});
-  EXPECT_EQ(std::ranges::count(refactor_all(screened, members), verified), 2);
+}
+
+/// Each row sums to zero, but for rounding.
+TEST_F(LuBatch, VerifiesNoneOfManySingularMembers) {
+  random_draws draws{4};
+  const int count = on_cuda ? 64 : 4000;
+  auto members = shuffled_members<double>(draws, 12, 0.5, count);
+  auto many = batch_of(members[0], count);
+  for (square_member<double>& a : members) {
+    for (int row = 0; row < a.order(); ++row) {
+      const auto first = a.values.begin() + a.offsets[row];
+      *first = -std::accumulate(first + 1, a.values.begin() + a.offsets[row + 1], 0.0);
+    }
+  }
+  EXPECT_EQ(refactor_all(many, members), std::vector(count, unverified));
+}
+
+/// A wrong border would only cost time, as the probe would then run, and overwrite it.
+TEST_F(LuBatch, ItsBorderSparesASoundMemberTheProbe) {
+  namespace batch = detail::direct::batch;
+  random_draws draws{5};
+  batch::source from;
+  from.rows = from.columns = natural_order(70);
+  numbers values;
+  for (int row = 0; row < from.order(); ++row) {
+    for (int column = 0; column < from.order(); ++column) {
+      if (row == column || draws.chance(0.03)) {
+        from.entries.push_back({row, column, static_cast<int>(from.slot_count++)});
+        values.push_back(draws.between(-1, 1) + (row == column ? 6 : 0));
+      }
+    }
+  }
+  from.slot_scales.assign(values.size(), 1);
+  const batch::batch_plan plan{from, {}, 1, batch::backend<space>::tuned, "test"};
+  batch::lane_factors<batch::family<false, false>, space> lanes{exec(), plan, 1};
+  const auto given = to_buffer(exec(), values);
+  auto status = make_buffer<int>(exec(), 1);
+  lanes.refactor(exec(), given.data(), status.data(), nullptr);
+  const numbers border = lanes.fetch(exec(), 0, plan.layout().upper, 2 * size_type{from.order()});
+  double product = 0;
+  for (std::size_t k = 0; k < border.size(); k += 2) {
+    product += border[k] * border[k + 1];
+  }
+  EXPECT_NEAR(product, lanes.arrays().plan.weighted_probe, 1e-13);
+  EXPECT_EQ(to_host(exec(), status)[0], verified);
 }
 
 TEST_F(LuBatch, RepairsAMemberInFarUnitsUnlessItsScaledValuesUnderflow) {
@@ -187,12 +229,12 @@ TEST_F(LuBatch, RepairsAMemberInFarUnitsUnlessItsScaledValuesUnderflow) {
   EXPECT_TRUE(all_nan(x[3]));
 }
 
-TEST_F(LuBatch, RefinesWhatOnlyTheProbePasses) {
+TEST_F(LuBatch, RefinesAMemberWithASmallPivot) {
   const auto with_corner = [](double corner) {
     return square_member<double>{{0, 2, 4}, {0, 1, 0, 1}, {corner, 0.3, 0.7, corner}};
   };
   const std::vector members{with_corner(1), with_corner(1e-9)};
-  auto many = batch_of(members[0], 2, {.screen_first = true});
+  auto many = batch_of(members[0], 2);
   ASSERT_EQ(refactor_all(many, members), std::vector(2, verified));
   expect_each_form_solved(many, members[1], 1, 1e-15);
   auto unrefined = batch_of(members[0], 2, {.refinement_steps = 0});

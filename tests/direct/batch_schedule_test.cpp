@@ -81,14 +81,17 @@ std::vector<plan::run> runs_of(const plan::schedule& tasks, const plan::run_list
   return runs;
 }
 
-void expect_no_race_in_factoring(const plan::schedule& tasks) {
+void expect_no_race_in_factoring(const plan::schedule& tasks, int order) {
   write_log factor{tasks.lower_size};
+  write_log border{order};
   walk(tasks.tiles, true, [&](int k, moment now) {
     const plan::tile_task& task = tasks.tiles.tasks[k];
     for (const plan::run& run : runs_of(tasks, task.products)) {
       EXPECT_TRUE(factor.may_read(run.left, run.length * task.height, now));
       EXPECT_TRUE(factor.may_read(run.right, run.length * task.width, now));
+      EXPECT_TRUE(!task.is_diagonal || border.may_read(run.column, run.length, now));
     }
+    EXPECT_TRUE(!task.is_diagonal || border.may_write(task.column, task.width, now, task.finishes));
     EXPECT_EQ(task.is_diagonal && task.finishes, k < tasks.pivot_ends[now.phase]);
     if (task.finishes && !task.is_diagonal) {
       EXPECT_TRUE(factor.may_read(2 * task.column, 1, {now.launch, now.job, now.phase + 1}));
@@ -132,7 +135,7 @@ TEST(BatchSchedule, NoTaskTouchesWhatAnotherMayBeWriting) {
                              1 + draws.below(100),
                              1 + draws.below(9)};
     const plan::schedule tasks{from, tuned, "test"};
-    expect_no_race_in_factoring(tasks);
+    expect_no_race_in_factoring(tasks, from.order());
     expect_no_race_in_solving(tasks, from.order());
   }
 }

@@ -5,6 +5,7 @@
 #include <saddle/core/config.hpp>
 #include <saddle/core/detail/integer.hpp>
 #include <saddle/core/memory_space.hpp>
+#include <saddle/direct/detail/batch/border.hpp>
 #include <saddle/direct/detail/batch/group.hpp>
 #include <saddle/direct/detail/batch/steps.hpp>
 #include <saddle/direct/detail/batch/verdict.hpp>
@@ -32,9 +33,11 @@ struct refactor_program {
 
   template <class Take>
   void operator()(const Take& take) const {
-    take(load_values{values}, ceil_div(batch.plan.slot_count, load_values::slots_in_job));
     if constexpr (Family::is_symmetric) {
+      take(load_triangle{values}, ceil_div(batch.plan.slot_count, load_triangle::slots_in_job));
       take(equilibrate{}, batch.how.scales_members ? 1 : 0);
+    } else {
+      take(load_rows{values}, ceil_div(batch.plan.order, load_rows::rows_in_job));
     }
     for (size_type k = 0; k + 1 < std::ssize(launch_offsets); ++k) {
       take(eliminate{launch_offsets[k]}, launch_offsets[k + 1] - launch_offsets[k]);

@@ -9,7 +9,6 @@
 #include <saddle/direct/detail/batch/tables.hpp>
 #include <saddle/direct/detail/batch/tile.hpp>
 #include <saddle/direct/detail/numeric/pivot_rules.hpp>
-#include <saddle/direct/detail/solver/lu/screen.hpp>
 
 // The factorisations, for every kind and both executors. U keeps its rows as the elimination finds
 // them, and L has its columns divided by their pivots.
@@ -38,7 +37,8 @@ class elimination {
 
   static constexpr bool is_symmetric = Group::family::is_symmetric;
 
-  /// The tile of L, and for LU the transpose of its mirror image in U.
+  /// The tile of L, and for LU the transpose of its mirror image in U. A diagonal tile has no
+  /// mirror image, so its task takes its columns of the border instead, which U keeps in its place.
   struct sums {
     tile_task task;
     tile<number> below;
@@ -47,59 +47,68 @@ class elimination {
 
   /// All of a diagonal tile's work, and what the others can do before their pivots are known.
   [[nodiscard]] SADDLE_INLINE SADDLE_HOST_DEVICE sums begin(const tile_task& task) const {
-    const sums sum = sum_up(task);
+    sums sum = sum_up(task);
     if (const tile_task& own = sum.task; own.is_diagonal && own.finishes) {
-      find_pivots(own, sum.below).store(g_.lower() + own.target, own.width);
+      const pivot_tile<number> pivots = find_pivots(own, sum.below);
+      pivots.store(g_.lower() + own.target, own.width);
+      if constexpr (!is_symmetric) {
+        finish_border(sum.above, pivots);
+      }
     }
     return sum;
   }
 
   SADDLE_INLINE SADDLE_HOST_DEVICE void finish(sums& sum) const {
     const tile_task& task = sum.task;
-    if (task.finishes) {
-      if (task.is_diagonal) {
-        return;
-      }
+    if (task.finishes && !task.is_diagonal) {
       divide(sum, pivot_tile<number>::at(g_.lower(), task.column, task.width));
     }
-    sum.below.store(g_.lower() + task.target, task.height, task.width);
-    if (is_symmetric ? task.finishes && !g_.how.is_definite : !task.is_diagonal) {
-      sum.above.store(g_.upper() + task.target, task.height, task.width);
+    if (!task.finishes || !task.is_diagonal) {
+      sum.below.store(g_.lower() + task.target, task.height, task.width);
     }
+    if (!is_symmetric || (task.finishes && !task.is_diagonal && !g_.how.is_definite)) {
+      sum.above.store(g_.upper() + task.target, height_above(task), task.width);
+    }
+  }
+
+  SADDLE_INLINE SADDLE_HOST_DEVICE static int height_above(const tile_task& task) {
+    return task.is_diagonal ? 2 : task.height;
   }
 
   [[nodiscard]] SADDLE_INLINE SADDLE_HOST_DEVICE sums sum_up(const tile_task task) const {
     using column = couple<number>;
     const int height = task.height;
     const int width = task.width;
-    sums sum{task, start_of(task, g_.lower(), 0), {}};
-    if (!is_symmetric && !task.is_diagonal) {
-      sum.above = start_of(task, g_.upper(), 16);
+    const bool continues = task.first_entry == tile_task::continues;
+    sums sum{
+        task,
+        continues ? tile<number>::at(g_.lower() + task.target, height, width) : entries_of(task, 0),
+        {}};
+    if constexpr (!is_symmetric) {
+      sum.above = continues || task.is_diagonal
+                      ? tile<number>::at(g_.upper() + task.target, height_above(task), width)
+                      : entries_of(task, 16);
     }
-    // A diagonal tile takes its mirror image's products too, and drops them: they are in the cache,
-    // and a warp then never parts.
     g_.for_runs(task.products, [&](const run& now) {
+      const int first_above = task.is_diagonal ? 2 * now.column : now.left;
       SADDLE_DETAIL_UNROLL_BY(2)
       for (int step = 0; step < now.length; ++step) {
-        const int left = now.left + step * height;
         const int right = now.right + step * width;
-        sum.below.subtract(column::at(g_.lower() + left, height),
-                           column::at(g_.upper() + right, width));
+        const column of_upper = column::at(g_.upper() + right, width);
+        sum.below.subtract(column::at(g_.lower() + (now.left + step * height), height), of_upper);
         if constexpr (!is_symmetric) {
-          sum.above.subtract(column::at(g_.upper() + left, height),
-                             column::at(g_.lower() + right, width));
+          const column of_lower = column::at(g_.lower() + right, width);
+          sum.above.subtract(column::at(g_.upper() + (first_above + step * height_above(task)),
+                                        height_above(task)),
+                             of_lower, task.is_diagonal ? of_upper : of_lower);
         }
       }
     });
     return sum;
   }
 
-  [[nodiscard]] SADDLE_INLINE SADDLE_HOST_DEVICE tile<number> start_of(const tile_task& task,
-                                                                       cells<number> factor,
-                                                                       int code_shift) const {
-    if (task.first_entry == tile_task::continues) {
-      return tile<number>::at(factor + task.target, task.height, task.width);
-    }
+  [[nodiscard]] SADDLE_INLINE SADDLE_HOST_DEVICE tile<number> entries_of(const tile_task& task,
+                                                                         int code_shift) const {
     return tile<number>::of_matrix(g_.matrix(), task.first_entry, task.entry_codes >> code_shift,
                                    g_.plan.zero_place);
   }
@@ -110,28 +119,19 @@ class elimination {
     if constexpr (is_symmetric) {
       sum.above = below;
     } else {
-      tile<number>& above = sum.above;
-      above.right.subtract(above.left, pivots.below);
-      g_.crew.raise(
-          g_.doubt(),
-          greater_of(
-              growth(greater_of(below.left.magnitude(), above.left.magnitude()), pivots.first),
-              growth(greater_of(below.right.magnitude(), above.right.magnitude()), pivots.second)));
+      sum.above.right.subtract(sum.above.left, pivots.below);
     }
     const auto top = pivots.template divide<is_symmetric>(below.left.top, below.right.top);
     const auto bottom = pivots.template divide<is_symmetric>(below.left.bottom, below.right.bottom);
     below = {{top.top, bottom.top}, {top.bottom, bottom.bottom}};
   }
 
-  /// A task sees only its own tiles, so the larger of the entries below and beside a pivot stands
-  /// for both. That is stricter than the screen of one matrix, and as sound.
-  SADDLE_INLINE SADDLE_HOST_DEVICE static real growth(const real& entry, const number& inverse) {
-    return entry * entry * magnitude_of(inverse) * (1 / most_screened_growth);
-  }
-
-  SADDLE_INLINE SADDLE_HOST_DEVICE static real oddness(const number& pivot, const number& inverse) {
-    return worse_of(magnitude_of(pivot) * (1 / most_screened_growth),
-                    magnitude_of(inverse) * least_screened_pivot);
+  SADDLE_INLINE SADDLE_HOST_DEVICE static void finish_border(tile<number>& border,
+                                                             const pivot_tile<number>& pivots) {
+    auto& [first, second] = border;
+    second = {minus_product(second.top, pivots.below, first.top),
+              minus_product(second.bottom, pivots.beside, first.bottom) * pivots.second};
+    first.bottom = first.bottom * pivots.first;
   }
 
   [[nodiscard]] SADDLE_INLINE SADDLE_HOST_DEVICE pivot_tile<number> find_pivots(
@@ -139,17 +139,11 @@ class elimination {
     requires(!is_symmetric)
   {
     pivot_tile<number> pivots{reciprocal_of(sum.left.top), {}, {}, {}};
-    real excess = oddness(sum.left.top, pivots.first);
     if (task.width == 2) {
       pivots.below = sum.left.bottom * pivots.first;
       pivots.beside = sum.right.top * pivots.first;
-      const number second = minus_product(sum.right.bottom, pivots.below, sum.right.top);
-      pivots.second = reciprocal_of(second);
-      const real entry = couple<number>{sum.left.bottom, sum.right.top}.magnitude();
-      excess =
-          worse_of(worse_of(excess, growth(entry, pivots.first)), oddness(second, pivots.second));
+      pivots.second = reciprocal_of(minus_product(sum.right.bottom, pivots.below, sum.right.top));
     }
-    g_.crew.raise(g_.doubt(), excess);
     return pivots;
   }
 

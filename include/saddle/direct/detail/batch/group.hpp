@@ -24,7 +24,6 @@
 //   sync()
 //   leads()                         true in one team
 //   any(flags), merge(value, how)   over the teams; every thread must call them
-//   raise(flag, excess)             notes in a cell that `excess` is not at most 1
 namespace saddle::detail::direct::batch {
 
 /// What the kernels are compiled for.
@@ -40,10 +39,9 @@ struct family {
 struct rules {
   /// Then L holds square roots, and U is L transposed and is not stored.
   bool is_definite;
+  /// Then they are probed too, as an LU's always are.
   bool scales_members;
   bool replaces_pivots;
-  /// Whether only the probe can verify the factors.
-  bool always_probes;
   bool accepts_unverified;
   int refinement_steps;
   double refinement_tolerance;
@@ -56,7 +54,6 @@ struct group_layout {
   size_type matrix;
   size_type vectors;
   size_type scales;
-  size_type doubt;
   size_type size;
 };
 
@@ -121,13 +118,13 @@ struct group {
   [[nodiscard]] SADDLE_HOST_DEVICE cells<number> vector(int which) const {
     return cells<number>{memory + batch.layout.vectors} + which * size_type{plan.order};
   }
+  /// Only for LU, from its loading to its verdict: two numbers for each pivot.
+  [[nodiscard]] SADDLE_HOST_DEVICE cells<number> border(int pivot) const {
+    return upper() + 2 * size_type{pivot};
+  }
   /// Only if the rules scale each member.
   [[nodiscard]] SADDLE_HOST_DEVICE cells<real> scales() const {
     return {memory + batch.layout.scales};
-  }
-  /// One cell, which is not at most 1 once a pivot has failed the LU's screen.
-  [[nodiscard]] SADDLE_HOST_DEVICE cells<real> doubt() const {
-    return {memory + batch.layout.doubt};
   }
 
   /// Each lane is `value(member)`.
@@ -192,6 +189,16 @@ struct group {
 
   [[nodiscard]] SADDLE_HOST_DEVICE real worst(const real& own) const {
     return crew.merge(own, [](const real& a, const real& b) { return worse_of(a, b); });
+  }
+
+  /// Over the teams, in an order that is the same for every member. A barrier.
+  [[nodiscard]] SADDLE_HOST_DEVICE number total(const number& own) const {
+    const auto add = [](const real& a, const real& b) { return a + b; };
+    if constexpr (Family::parts == 1) {
+      return crew.merge(own, add);
+    } else {
+      return {crew.merge(own.real, add), crew.merge(own.imag, add)};
+    }
   }
 
   /// Calls `visit(run)`. Each is loaded while the one before it is at work.

@@ -11,17 +11,17 @@
 #include <saddle/direct/detail/batch/tile.hpp>
 #include <saddle/direct/detail/solver/scaling.hpp>
 
-// The steps of a refactorisation, but for its verdict. A backend calls `step(group, job)` for each
-// job of one step before it begins the next. On a GPU a job has a block of `threads`, and
-// `resident_threads` should fit on a multiprocessor.
+// The steps of a refactorisation, but for its border and its verdict. A backend calls `step(group,
+// job)` for each job of one step before it begins the next. On a GPU a job has a block of
+// `threads`, and `resident_threads` should fit on a multiprocessor.
 //
 // A member that is masked off keeps its matrix. Its lane is factored again if its group is, which
 // gives the same bits.
 namespace saddle::detail::direct::batch {
 
-/// Interleaves the members' values. With eight to a group, a warp reads whole sectors of each and
-/// writes whole bursts, so this needs no shared memory.
-struct load_values {
+/// Interleaves symmetric members' values. With eight to a group, a warp reads whole sectors of each
+/// and writes whole bursts, so this needs no shared memory.
+struct load_triangle {
   static constexpr int threads = 256;
   static constexpr int resident_threads = 1024;
   static constexpr int slots_in_job = 512;
@@ -48,9 +48,6 @@ struct load_values {
         const int slot = first + smaller(offset + k * stride, count - 1);
         places[k] = offset + k * stride < count ? plan.slot_places[slot] : -1;
         loaded[k] = g.gather(values, plan.slot_count, slot);
-        if constexpr (!Group::family::is_symmetric) {
-          loaded[k] = loaded[k] * all_lanes<typename Group::real>(plan.slot_scales[slot]);
-        }
       }
       SADDLE_UNROLL
       for (int k = 0; k < in_flight; ++k) {

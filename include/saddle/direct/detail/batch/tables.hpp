@@ -91,6 +91,23 @@ struct matrix_term {
   int column;
 };
 
+/// How an LU takes one of the caller's values.
+struct alignas(16) scaled_slot {
+  double scale;
+  int place;
+  /// The element of the probe for its column.
+  float probe;
+};
+
+/// One of the caller's rows of an LU.
+struct alignas(16) given_row {
+  int first_slot;
+  int slot_count;
+  int pivot;
+  /// Its element of the border's vector w.
+  float weight;
+};
+
 struct matrix_rows {
   const size_type* offsets;
   const matrix_term* terms;
@@ -125,12 +142,13 @@ struct tables {
   const int* tile_offsets;
   const column_tile* column_tiles;
 
-  /// A batch keeps A in the order in which tasks read it, and then a zero. These give the place of
-  /// each slot, or -1 if it is not read, and of each diagonal entry.
+  /// A batch keeps A in the order in which tasks read it, and then a zero. For a symmetric matrix
+  /// these give the place of each slot, or -1 if it is not read, and of each diagonal entry.
   const int* slot_places;
   const int* diagonal_places;
-  /// Null unless the plan fixes them.
-  const double* slot_scales;
+  /// These two are for LU.
+  const scaled_slot* scaled_slots;
+  const given_row* given_rows;
   matrix_rows rows;
   matrix_rows transposed_rows;
   numbering row_numbering;
@@ -139,6 +157,8 @@ struct tables {
   int mirror_count;
 
   const double* probe;
+  /// The sum of its products with the weights.
+  double weighted_probe;
   /// These three are by column, and may be null.
   const std::uint8_t* opens_pair;
   const std::int8_t* expected_signs;

@@ -35,10 +35,6 @@ struct couple {
     bottom = minus_product(bottom, column.bottom, factor);
   }
 
-  [[nodiscard]] SADDLE_INLINE SADDLE_HOST_DEVICE couple times(const Number& factor) const {
-    return {top * factor, bottom * factor};
-  }
-
   [[nodiscard]] SADDLE_INLINE SADDLE_HOST_DEVICE auto magnitude() const {
     return greater_of(magnitude_of(top), magnitude_of(bottom));
   }
@@ -77,6 +73,16 @@ struct tile {
                                                  const couple<Number>& row) {
     left.subtract(column, row.top);
     right.subtract(column, row.bottom);
+  }
+
+  /// The same, where each of the column's two entries has a row of its own.
+  SADDLE_INLINE SADDLE_HOST_DEVICE void subtract(const couple<Number>& column,
+                                                 const couple<Number>& top_row,
+                                                 const couple<Number>& bottom_row) {
+    left = {minus_product(left.top, column.top, top_row.top),
+            minus_product(left.bottom, column.bottom, bottom_row.top)};
+    right = {minus_product(right.top, column.top, top_row.bottom),
+             minus_product(right.bottom, column.bottom, bottom_row.bottom)};
   }
 };
 

@@ -5,6 +5,7 @@
 
 #include <saddle/core/config.hpp>
 #include <saddle/core/detail/integer.hpp>
+#include <saddle/direct/detail/batch/border.hpp>
 #include <saddle/direct/detail/batch/group.hpp>
 #include <saddle/direct/detail/batch/lanes.hpp>
 #include <saddle/direct/detail/batch/substitution.hpp>
@@ -12,7 +13,6 @@
 #include <saddle/direct/detail/batch/tile.hpp>
 #include <saddle/direct/detail/numeric/pivot_rules.hpp>
 #include <saddle/direct/detail/shared/symmetry.hpp>
-#include <saddle/direct/detail/solver/lu/screen.hpp>
 #include <saddle/direct/detail/solver/verdict.hpp>
 #include <saddle/direct/results.hpp>
 
@@ -39,24 +39,16 @@ struct judge_members {
       in_input = inspect_mirrors(g);
       findings = worse_of(in_input, inspect_pivots(g, negatives));
       in_doubt = g.how.is_definite ? real{} : in_doubt;
-      if (g.how.always_probes) {
+      if (g.how.scales_members) {
         in_doubt = probe(g, choose(findings, real{}, in_doubt));
       }
     } else {
-      const auto is_doubtful = [&](double size) { return g.how.always_probes || !(size <= 1); };
-      // As for one matrix, the probe cannot vouch for a member in other units than the scales'.
-      const auto is_far = [](double size) {
-        return !(size <= most_scaled_pivot * least_screened_pivot);
-      };
-      const real excess = g.doubt()[0];
-      const real far = active * by_lanes(is_far, excess);
-      in_doubt = far + probe(g, choose(far, real{}, active * by_lanes(is_doubtful, excess)));
-      // A value that is not finite fails the probe, so sound members need no pass for it.
+      const border_verdict<real> border = inspect_border(g);
+      const real far = active * border.is_far;
+      in_doubt = far + probe(g, choose(far, real{}, active * border.fails));
+      // A value that is not finite spoils the border, so sound members need no pass for it.
       if (g.crew.any(in_doubt)) {
         findings = in_input = inspect_values(g);
-      }
-      if (g.crew.leads()) {
-        g.doubt().set(0, real{});
       }
     }
     if (g.crew.leads()) {
@@ -123,7 +115,7 @@ struct judge_members {
             greater_of(findings, make_lanes<Real>([&](int lane) { return found[lane].findings; }));
       }
     });
-    negatives = g.crew.merge(negatives, [](const Real& a, const Real& b) { return a + b; });
+    negatives = g.total(negatives);
     return g.worst(findings);
   }
 

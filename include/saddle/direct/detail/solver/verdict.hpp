@@ -155,14 +155,18 @@ struct judge_pivots {
 
 /// Pseudo-random, and the same on every run. No magnitude is below 1/2, as an element that began
 /// below the tolerance would hide a zero pivot in its row.
+SADDLE_HOST_DEVICE inline double probe_start(size_type row) {
+  const double offset = static_cast<std::int32_t>(hash_pair(row, 0)) * 0x1p-32;
+  return offset + (offset < 0 ? -0.5 : 0.5);
+}
+
 template <class T>
 struct start_probe {
   T* x;
 
   SADDLE_HOST_DEVICE void operator()(size_type row) const {
-    const double offset = static_cast<std::int32_t>(hash_pair(row, 0)) * 0x1p-32;
     x[row] = zero<T>();
-    part_at(x + row, 0) = offset + (offset < 0 ? -0.5 : 0.5);
+    part_at(x + row, 0) = probe_start(row);
   }
 };
 

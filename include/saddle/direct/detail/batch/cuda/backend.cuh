@@ -71,14 +71,6 @@ struct cuda_crew {
     __syncthreads();
     return value;
   }
-
-  /// Keeps the greatest, in any order of threads. Sizes order as their bits do, with NaN on top.
-  __device__ static void raise(cells<real> flag, real excess) {
-    if (!(excess <= 1)) {
-      atomicMax(reinterpret_cast<unsigned long long*>(flag.first),
-                static_cast<unsigned long long>(__double_as_longlong(excess)));
-    }
-  }
 };
 
 /// This sets a thread's registers, of which complex numbers need twice as many.

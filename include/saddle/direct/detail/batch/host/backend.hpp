@@ -40,10 +40,6 @@ struct host_crew {
   SADDLE_HOST_DEVICE static real merge(const real& value, const Merge& /*how*/) {
     return value;
   }
-
-  SADDLE_INLINE SADDLE_HOST_DEVICE static void raise(cells<real> flag, const real& excess) {
-    flag.set(0, worse_of(flag[0], excess));
-  }
 };
 
 /// A thread takes a group through all steps, while its numbers are in the cache.

@@ -28,22 +28,16 @@ class batch_plan {
         schedule_{from, tuned, call},
         rows_{rows_of(from, schedule_.places, false)},
         row_pivots_{inverse_permutation(from.rows)},
-        slot_places_(from.slot_count, not_stored),
-        diagonal_places_(from.is_symmetric ? from.order() : 0, zero_place()),
         probe_(from.order()) {
-    if (!from.is_symmetric) {
+    for (int row = 0; row < from.order(); ++row) {
+      probe_[row] = probe_element(row);
+    }
+    if (from.is_symmetric) {
+      place_triangle();
+    } else {
       transposed_rows_ = rows_of(from, schedule_.places, true);
       column_pivots_ = inverse_permutation(from.columns);
-    }
-    for (int k = 0; k < zero_place(); ++k) {
-      const ordered_entry& entry = from.entries[k];
-      slot_places_[entry.slot] = schedule_.places[k];
-      if (from.is_symmetric && entry.row == entry.column) {
-        diagonal_places_[entry.row] = schedule_.places[k];
-      }
-    }
-    for (int row = 0; row < from.order(); ++row) {
-      start_probe<double>{probe_.data()}(row);
+      place_rows();
     }
     lay_out(parts);
   }
@@ -93,7 +87,8 @@ class batch_plan {
             put(schedule_.column_tiles),
             put(slot_places_),
             put(diagonal_places_),
-            put(from_.slot_scales),
+            put(scaled_slots_),
+            put(given_rows_),
             {put(rows_.offsets), put(rows_.terms)},
             {put(transposed_rows_.offsets), put(transposed_rows_.terms)},
             row_numbering,
@@ -102,6 +97,7 @@ class batch_plan {
             put(mirrors_),
             static_cast<int>(mirrors_.size()),
             put(probe_),
+            weighted_probe_,
             put(from_.opens_pair),
             put(from_.expected_signs),
             put(from_.start_scales),
@@ -113,18 +109,51 @@ class batch_plan {
  private:
   [[nodiscard]] int zero_place() const { return static_cast<int>(from_.entries.size()); }
 
+  /// Past the order, these are the weights. A `float` lets a slot's table entry be one load.
+  static float probe_element(size_type index) { return static_cast<float>(probe_start(index)); }
+
+  void place_triangle() {
+    slot_places_.assign(from_.slot_count, not_stored);
+    diagonal_places_.assign(from_.order(), zero_place());
+    for (int k = 0; k < zero_place(); ++k) {
+      const ordered_entry& entry = from_.entries[k];
+      slot_places_[entry.slot] = schedule_.places[k];
+      if (entry.row == entry.column) {
+        diagonal_places_[entry.row] = schedule_.places[k];
+      }
+    }
+  }
+
+  void place_rows() {
+    scaled_slots_.resize(from_.slot_count);
+    for (int k = 0; k < zero_place(); ++k) {
+      const ordered_entry& entry = from_.entries[k];
+      scaled_slots_[entry.slot] = {from_.slot_scales[entry.slot], schedule_.places[k],
+                                   probe_element(entry.column)};
+    }
+    int first_slot = 0;
+    for (const int pivot : row_pivots_) {
+      const auto count = static_cast<int>(rows_.offsets[pivot + 1] - rows_.offsets[pivot]);
+      const float weight = probe_element(size_type{from_.order()} + pivot);
+      given_rows_.push_back({first_slot, count, pivot, weight});
+      weighted_probe_ += probe_[pivot] * weight;
+      first_slot += count;
+    }
+  }
+
   void lay_out(int parts) {
     constexpr int vector_count = 3;  // a solution, a correction and a side
     const size_type order = from_.order();
     const size_type number = parts * group_width;
-    // U has no diagonal tiles, so its strips begin where those of L end.
-    layout_.upper = how_.is_definite ? 0 : (schedule_.lower_size - 2 * order) * number;
-    layout_.matrix = layout_.upper + schedule_.lower_size * number;
-    layout_.vectors = layout_.matrix + (zero_place() + size_type{1}) * number;
-    layout_.scales = layout_.vectors + vector_count * order * number;
-    layout_.doubt = layout_.scales + (how_.scales_members ? order * group_width : 0);
+    layout_.vectors = schedule_.lower_size * number;
+    const size_type vectors_end = layout_.vectors + vector_count * order * number;
+    // What would be U's diagonal tiles is the last two vectors, where an LU keeps its border.
+    layout_.upper = how_.is_definite ? 0 : vectors_end - 2 * order * number;
+    layout_.matrix = larger(vectors_end, layout_.upper + schedule_.lower_size * number);
+    layout_.scales = layout_.matrix + (zero_place() + size_type{1}) * number;
+    const size_type end = layout_.scales + (how_.scales_members ? order * group_width : 0);
     // Each group begins at a multiple of 256 bytes, as a whole tile then often does.
-    layout_.size = round_up(layout_.doubt + group_width, 4 * group_width);
+    layout_.size = round_up(end, 4 * group_width);
   }
 
   const source& from_;
@@ -137,7 +166,10 @@ class batch_plan {
   std::vector<int> column_pivots_;
   std::vector<int> slot_places_;
   std::vector<int> diagonal_places_;
+  std::vector<scaled_slot> scaled_slots_;
+  std::vector<given_row> given_rows_;
   std::vector<double> probe_;
+  double weighted_probe_ = 0;
   group_layout layout_{};
 };
 
