@@ -201,6 +201,34 @@ TEST_F(Elements, ReadsEachMatrixRowMajorAndNodeByNode) {
             (std::vector<double>{3, 4, 1, 2}));
 }
 
+TEST_F(Elements, AMatrixIsRefreshedInTheOrderOfItsFormat) {
+  const auto plan = plan_of({2, 2, {1, 0}}, {.block_size = 2});
+  const auto ones = to_buffer(exec(), std::vector(16, 1.0));
+  const auto matrix =
+      to_buffer(exec(), std::vector<double>{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15});
+  auto scalars = plan.assemble(exec(), view(ones));
+  auto blocks = plan.assemble_blocks(exec(), view(ones));
+  plan.refresh(exec(), view(matrix), view(scalars), update::add);
+  plan.refresh(exec(), view(matrix), view(blocks), update::add);
+  EXPECT_EQ(to_host(exec(), scalars.values()),
+            (std::vector<double>{11, 12, 9, 10, 15, 16, 13, 14, 3, 4, 1, 2, 7, 8, 5, 6}));
+  EXPECT_EQ(to_host(exec(), blocks.values()),
+            (std::vector<double>{11, 12, 15, 16, 9, 10, 13, 14, 3, 4, 7, 8, 1, 2, 5, 6}));
+
+  EXPECT_TRUE(fails_with([&] { plan.refresh(exec(), view(matrix), block_csr_view{view(scalars)}); },
+                         "blocks of 1 x 1, but block_size is 2"));
+  const auto larger = plan_of({3, 2, {1, 0}}, {.block_size = 2});  // with as many values
+  EXPECT_TRUE(fails_with([&] { larger.refresh(exec(), view(matrix), view(scalars)); },
+                         "the matrix is 4 x 4, but the mesh has 6 unknowns"));
+  EXPECT_TRUE(fails_with([&] { larger.refresh(exec(), view(matrix), view(blocks)); }, "4 x 4"));
+}
+
+TEST_F(Elements, OneNumberGivesSquareBlocks) {
+  const auto ones = to_buffer(exec(), std::vector(16, 1.0));
+  const auto scalars = plan_of({2, 2, {1, 0}}, {.block_size = 2}).assemble(exec(), view(ones));
+  EXPECT_EQ(to_block_csr(exec(), view(scalars), {2}).extent(), (block_extent{2, 2}));
+}
+
 TEST_F(Elements, SumsRandomMeshesWithRepeatedAndUnusedNodes) {
   for (const auto& [per_element, block_size] :
        {std::pair{1, 3}, {3, 1}, {3, 2}, {4, 3}, {8, 3}, {2, 5}, {3, 6}}) {
@@ -270,8 +298,17 @@ TEST_F(Elements, RefusesWrongArraysAndAPlanThatHasBeenMovedFrom) {
   auto room = make_buffer<double>(exec(), 60);
   const auto matrices = view(room).subview(0, 32);
   const auto result = view(room).subview(32, 28);
-  EXPECT_TRUE(fails_with([&] { plan.refresh(exec(), result, result); },
-                         "element_plan::refresh: values has 28 elements, but 32 are needed"));
+  EXPECT_TRUE(
+      fails_with([&] { plan.refresh(exec(), result, result); },
+                 "element_plan::refresh: the elements' matrices have 28 values, but 32 are needed",
+                 "for 2 elements of 2 nodes with a block_size of 2"));
+  EXPECT_TRUE(fails_with([&] { return plan.assemble(exec(), result); }, "28 values, but 32"));
+  EXPECT_TRUE(
+      fails_with([&] { return plan.assemble_blocks(exec(), result); }, "28 values, but 32"));
+  EXPECT_TRUE(fails_with([&] { return plan.assemble_vector(exec(), matrices); },
+                         "vectors have 32 values, but 8 are needed"));
+  EXPECT_TRUE(fails_with([&] { plan.refresh_vector(exec(), matrices, result.subview(0, 8)); },
+                         "vectors have 32 values, but 8 are needed"));
   EXPECT_TRUE(fails_with([&] { plan.refresh_blocks(exec(), matrices, matrices.subview(0, 28)); },
                          "overlap"));
   EXPECT_TRUE(fails_with([&] { plan.refresh_vector(exec(), matrices.subview(0, 8), result); },

@@ -6,13 +6,13 @@
 
 namespace saddle {
 
-/// Blocks need not be square.
+/// Blocks need not be square. One number gives a square one.
 struct block_extent {
   /// The most rows, and the most columns, that a block may have.
   static constexpr int limit = 1024;
 
   int rows = 1;
-  int columns = 1;
+  int columns = rows;
 
   /// The number of values in a block.
   [[nodiscard]] SADDLE_HOST_DEVICE constexpr int size() const noexcept { return rows * columns; }

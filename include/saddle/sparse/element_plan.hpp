@@ -12,6 +12,8 @@
 #include <saddle/core/buffer.hpp>
 #include <saddle/core/combine.hpp>
 #include <saddle/core/config.hpp>
+#include <saddle/core/detail/checks.hpp>
+#include <saddle/core/error.hpp>
 #include <saddle/core/executor.hpp>
 #include <saddle/core/index.hpp>
 #include <saddle/core/scalar.hpp>
@@ -87,6 +89,7 @@ class element_plan {
   [[nodiscard]] SADDLE_PER_TARGET csr_matrix<std::remove_const_t<T>, Space, Index, Offset> assemble(
       const Executor& exec, array_view<T, Space> matrices) const {
     constexpr const char* call = "element_plan::assemble";
+    require_matrices(matrices.size(), call);
     auto scalars =
         detail::pattern_of_scalars(exec, pairs_.pattern(call), pairs_.input().extent, call);
     return {std::move(scalars), pairs_.sum(exec, array_view<const T, Space>{matrices},
@@ -97,8 +100,9 @@ class element_plan {
   template <executor_for<Space> Executor, real_or_complex T>
   [[nodiscard]] SADDLE_PER_TARGET block_csr_matrix<std::remove_const_t<T>, Space, Index, Offset>
   assemble_blocks(const Executor& exec, array_view<T, Space> matrices) const {
-    return pairs_.assemble(exec, array_view<const T, Space>{matrices},
-                           "element_plan::assemble_blocks");
+    constexpr const char* call = "element_plan::assemble_blocks";
+    require_matrices(matrices.size(), call);
+    return pairs_.assemble(exec, array_view<const T, Space>{matrices}, call);
   }
 
   /// A new vector, such as a load vector, from a vector for each element. It is zero at a node that
@@ -108,6 +112,7 @@ class element_plan {
       const Executor& exec, array_view<T, Space> vectors) const {
     constexpr const char* call = "element_plan::assemble_vector";
     require_not_capturing(exec, call);
+    require_vectors(vectors.size(), call);
     auto result = make_buffer<std::remove_const_t<T>>(exec, unknown_count());
     auto workspace = make_buffer<std::byte>(exec, workspace_bytes());  // to wait for no other call
     loads_.refresh(exec, pairs_, array_view<const T, Space>{vectors}, view(result), update::replace,
@@ -115,25 +120,53 @@ class element_plan {
     return result;
   }
 
-  /// Sums into the values of a matrix from `assemble`. Only enqueues: no wait and no allocation.
+  /// Sums into a matrix from `assemble`. Its sizes are checked, but not the places of its entries.
+  /// Only enqueues: no wait and no allocation.
+  template <executor_for<Space> Executor, real_or_complex T, detail::readable_as<T> U>
+    requires(!std::is_const_v<T>)
+  SADDLE_PER_TARGET void refresh(const Executor& exec, array_view<U, Space> matrices,
+                                 csr_view<T, Space, Index, Offset> result,
+                                 update mode = update::replace,
+                                 std::optional<array_view<std::byte, Space>> workspace = {}) const {
+    require_order(result, "element_plan::refresh");
+    refresh(exec, matrices, result.values(), mode, workspace);
+  }
+
+  /// The same for a matrix from `assemble_blocks`.
+  template <executor_for<Space> Executor, real_or_complex T, detail::readable_as<T> U>
+    requires(!std::is_const_v<T>)
+  SADDLE_PER_TARGET void refresh(const Executor& exec, array_view<U, Space> matrices,
+                                 block_csr_view<T, Space, Index, Offset> result,
+                                 update mode = update::replace,
+                                 std::optional<array_view<std::byte, Space>> workspace = {}) const {
+    constexpr const char* call = "element_plan::refresh";
+    require_order(result, call);
+    detail::require(result.extent() == pairs_.input().extent, call, ": the matrix has blocks of ",
+                    result.extent().rows, " x ", result.extent().columns, ", but block_size is ",
+                    block_size());
+    refresh_values(exec, matrices, result.values(), detail::value_layout::blocks, mode, workspace,
+                   call);
+  }
+
+  /// The same for bare values, in the order of CSR.
   template <executor_for<Space> Executor, real_or_complex T, detail::readable_as<T> U>
     requires(!std::is_const_v<T>)
   SADDLE_PER_TARGET void refresh(const Executor& exec, array_view<U, Space> matrices,
                                  array_view<T, Space> result, update mode = update::replace,
                                  std::optional<array_view<std::byte, Space>> workspace = {}) const {
-    pairs_.refresh(exec, array_view<const T, Space>{matrices}, result,
-                   detail::value_layout::scalars, mode, workspace, "element_plan::refresh");
+    refresh_values(exec, matrices, result, detail::value_layout::scalars, mode, workspace,
+                   "element_plan::refresh");
   }
 
-  /// The same for a matrix from `assemble_blocks`, whose values are in another order.
+  /// The same for bare values, in the order of block CSR.
   template <executor_for<Space> Executor, real_or_complex T, detail::readable_as<T> U>
     requires(!std::is_const_v<T>)
   SADDLE_PER_TARGET void refresh_blocks(
       const Executor& exec, array_view<U, Space> matrices, array_view<T, Space> result,
       update mode = update::replace,
       std::optional<array_view<std::byte, Space>> workspace = {}) const {
-    pairs_.refresh(exec, array_view<const T, Space>{matrices}, result, detail::value_layout::blocks,
-                   mode, workspace, "element_plan::refresh_blocks");
+    refresh_values(exec, matrices, result, detail::value_layout::blocks, mode, workspace,
+                   "element_plan::refresh_blocks");
   }
 
   /// The same for a vector.
@@ -143,11 +176,52 @@ class element_plan {
       const Executor& exec, array_view<U, Space> vectors, array_view<T, Space> result,
       update mode = update::replace,
       std::optional<array_view<std::byte, Space>> workspace = {}) const {
+    constexpr const char* call = "element_plan::refresh_vector";
+    require_vectors(vectors.size(), call);
     loads_.refresh(exec, pairs_, array_view<const T, Space>{vectors}, result, mode, workspace,
-                   "element_plan::refresh_vector");
+                   call);
   }
 
  private:
+  void require_matrices(size_type given, const char* call) const {
+    require_element_values(given, pairs_.input().value_count(), "matrices", call);
+  }
+
+  void require_vectors(size_type given, const char* call) const {
+    const detail::block_input& input = pairs_.input();
+    require_element_values(given, input.count / input.across * block_size(), "vectors", call);
+  }
+
+  /// Describes the mesh, since the usual cause is a `block_size` that was left out.
+  void require_element_values(size_type given, size_type needed, const char* name,
+                              const char* call) const {
+    pairs_.require_unmoved(call);
+    const detail::block_input& input = pairs_.input();
+    detail::require(given == needed, call, ": the elements' ", name, " have ", given,
+                    " values, but ", needed, " are needed for ",
+                    input.count / input.across / input.across, " elements of ", input.across,
+                    " nodes with a block_size of ", block_size());
+  }
+
+  template <class Matrix>
+  void require_order(const Matrix& result, const char* call) const {
+    pairs_.require_unmoved(call);
+    detail::require(
+        result.row_count() == unknown_count() && result.column_count() == unknown_count(), call,
+        ": the matrix is ", result.row_count(), " x ", result.column_count(), ", but the mesh has ",
+        unknown_count(), " unknowns");
+  }
+
+  template <class Executor, class U, class T>
+  SADDLE_PER_TARGET void refresh_values(const Executor& exec, array_view<U, Space> matrices,
+                                        array_view<T, Space> result, detail::value_layout layout,
+                                        update mode, detail::optional_workspace<Space> workspace,
+                                        const char* call) const {
+    require_matrices(matrices.size(), call);
+    pairs_.refresh(exec, array_view<const T, Space>{matrices}, result, layout, mode, workspace,
+                   call);
+  }
+
   detail::block_sums<Space, Index, Offset> pairs_;
   detail::node_loads<Space, Index, Offset> loads_;
 };

@@ -61,6 +61,8 @@ class block_sums {
   [[nodiscard]] const run_table<Offset, Space>& runs() const noexcept { return runs_; }
   [[nodiscard]] const auto& long_sums() const noexcept { return long_sums_; }
 
+  void require_unmoved(const char* call) const { token_.require_unmoved(call); }
+
   [[nodiscard]] csr_pattern<Space, Index, Offset> pattern(const char* call) const {
     token_.require_unmoved(call);
     return pattern_.pattern();
