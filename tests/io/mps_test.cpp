@@ -327,22 +327,25 @@ TEST(mps, broken_data_is_refused_with_its_line) {
 }
 
 TEST(mps, what_is_not_a_whole_mps_file_is_refused) {
-  for (const auto& [text, line, cause] :
-       std::vector<fault>{{"", 1, "holds no model"},
-                          {start, 8, "no ENDATA"},
-                          {"\x1F\x8B\x08", 1, "gzip -dc"},
-                          {"BZh91AY", 1, "bzip2 -dc"},
-                          {"\xFF\xFEN", 1, "UTF-16"},
-                          {std::string{"N\0A\0", 4}, 1, "UTF-16"},
-                          {"Minimize\n obj: x\n", 1, "but found 'Minimize'"},
-                          {"NAME a\n  28  1  32  88\n", 2, "emps"},
-                          {"NAME\nCOLUMNS\n", 2, "ROWS must come before COLUMNS"},
-                          {"ROWS\nENDATA\n", 2, "COLUMNS must come before ENDATA"},
-                          {"ROWS\n X r\n", 2, "unknown row type 'X'"},
-                          {"ROWS\n E\n", 2, "name is missing"},
-                          {"ROWS\n E r 1\n", 2, "unexpected '1'"},
-                          {"ROWS\n N r\n L r\n", 3, "declared twice"},
-                          {"OBJNAME r\nROWS\n E r\nCOLUMNS\n", 4, "no such N row"}}) {
+  for (const auto& [text, line, cause] : std::vector<fault>{
+           {"", 1, "holds no model"},
+           {start, 8, "no ENDATA"},
+           {"\x1F\x8B\x08", 1, "gzip -dc"},
+           {"BZh91AY", 1, "bzip2 -dc"},
+           {"\xFF\xFEN", 1, "UTF-16"},
+           {std::string{"N\0A\0", 4}, 1, "UTF-16"},
+           {"Minimize\n obj: x\n", 1, "found 'Minimize'; the file seems to be in the LP"},
+           {"\\ Model a\nMaximize\n", 1, "the LP format"},
+           {"<!DOCTYPE html>\n", 1, "is not MPS"},
+           {"ROWS\n L labor hours\n", 2, "blanks only in fixed format"},
+           {"NAME a\n  28  1  32  88\n", 2, "emps"},
+           {"NAME\nCOLUMNS\n", 2, "ROWS must come before COLUMNS"},
+           {"ROWS\nENDATA\n", 2, "COLUMNS must come before ENDATA"},
+           {"ROWS\n X r\n", 2, "unknown row type 'X'"},
+           {"ROWS\n E\n", 2, "name is missing"},
+           {"ROWS\n E r 1\n", 2, "unexpected '1'"},
+           {"ROWS\n N r\n L r\n", 3, "declared twice"},
+           {"OBJNAME r\nROWS\n E r\nCOLUMNS\n", 4, "no such N row"}}) {
     EXPECT_TRUE(refused(text, line, cause)) << text;
   }
   for (std::size_t length = 0; length + 1 < plant.size(); ++length) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <streambuf>
 #include <string>
 #include <string_view>
@@ -94,17 +95,39 @@ class parser {
     }
   }
 
+  static std::optional<objective_sense> sense_named(std::string_view word) {
+    const auto is = [word](std::string_view keyword) { return is_keyword(word, keyword); };
+    if (is("MAX") || is("MAXIMIZE") || is("MAXIMISE")) {
+      return objective_sense::maximize;
+    }
+    if (is("MIN") || is("MINIMIZE") || is("MINIMISE")) {
+      return objective_sense::minimize;
+    }
+    return std::nullopt;
+  }
+
   /// Of OBJSENSE or OBJNAME.
   void read_value(std::string_view value) {
     awaits_value_ = false;
-    const auto is = [value](std::string_view word) { return is_keyword(value, word); };
     if (current_ == section::objective_name) {
       rows_.choose_objective(value);
-    } else if (is("MAX") || is("MAXIMIZE") || is("MAXIMISE")) {
-      model_.sense = objective_sense::maximize;
-    } else if (!is("MIN") && !is("MINIMIZE") && !is("MINIMISE")) {
+    } else if (const auto sense = sense_named(value)) {
+      model_.sense = *sense;
+    } else {
       in_.fail("unknown objective sense ", quote(value), "; supported: MIN, MAX");
     }
+  }
+
+  /// What a file probably is, if this line comes where a section should.
+  [[nodiscard]] const char* likely_format() const {
+    if (current_ == section::name) {
+      return "a file in Netlib's packed form needs emps first";
+    }
+    const std::string_view word = in_[0];
+    if (current_ == section::none && (word.starts_with('\\') || sense_named(word))) {
+      return "the file seems to be in the LP format, so have your program write it as MPS";
+    }
+    return "either the file is not MPS, or this is a comment with no * in column 1";
   }
 
   void read_data() {
@@ -112,9 +135,8 @@ class parser {
       return read_value(in_.whole());
     }
     if (current_ < section::rows) {
-      in_.fail("expected a section such as NAME or ROWS, but found ", quote(in_.whole()),
-               current_ == section::name ? "; a file in Netlib's packed form needs emps first"
-                                         : "; a comment starts with * in column 1");
+      in_.fail("expected a section such as NAME or ROWS, but found ", quote(in_.whole()), "; ",
+               likely_format());
     }
     if (in_.size() == 1 && !in_.is_indented()) {
       in_.fail("unknown section ", quote(in_[0]));

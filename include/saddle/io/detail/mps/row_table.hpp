@@ -43,7 +43,8 @@ class row_table {
     if (name.empty()) {
       in_.fail("the row's name is missing");
     }
-    in_.require_at_most(2, "a line of ROWS has a type and a name");
+    in_.require_at_most(
+        2, "a line of ROWS has a type and a name, which may hold blanks only in fixed format");
     require_room<Index>(in_, rows_.size(), "rows");
     if (!names_.add(name)) {
       in_.fail("the row ", quote(name), " is declared twice");
