@@ -93,8 +93,6 @@ namespace kkt_forms_page {
 extern saddle::coo_pattern<space> hessian_pattern, jacobian_pattern;
 extern reals x_lower, x_upper, c_lower, c_upper, h, j, lower_gap, upper_gap, z_l, z_u, all_reduced;
 extern saddle::buffer<saddle::batched::inertia, space> inertias;
-saddle::kkt::inertia factor(saddle::csr_view<const double, space> matrix);
-void solve(real_view in_place);
 }  // namespace kkt_forms_page
 
 namespace direct_page {

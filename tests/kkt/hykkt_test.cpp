@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <vector>
 
+#include <saddle/direct/sparse_ldlt.hpp>
 #include <saddle/kkt/hykkt.hpp>
 
 #include "kkt/newton_case.hpp"
@@ -45,6 +46,14 @@ TEST_F(DefaultHykkt, SolvesOnlyWhileTheLeadingBlockIsDefinite) {
   EXPECT_TRUE(solver.inertia() == (kkt::inertia{2, 1, 0}));
   EXPECT_TRUE(solver.solve(exec(), view(x), view(x)).converged());
   EXPECT_TRUE(close_to(to_host(exec(), x), {1, 2, 3}, 1e-14));
+}
+
+TEST_F(DefaultHykkt, TakesItsSpaceFromAnInnerLdltWhichGivesTheTrueInertia) {
+  hykkt_solver solver{sparse_ldlt{exec()}, 2};
+  const auto indefinite = matrix_with(-1);
+  solver.analyse(exec(), indefinite.pattern());
+  solver.factor(exec(), view(indefinite));
+  EXPECT_TRUE(solver.inertia() == (kkt::inertia{1, 2, 0}));
 }
 
 TEST_F(DefaultHykkt, TakesOptions) {

@@ -238,7 +238,8 @@ TEST_F(NewtonSystem, RefusesBadArraysAndKeepsItsMatrix) {
 
   auto short_one = at.iterate();
   short_one.upper_gap = short_one.upper_gap.subview(0, 2);
-  EXPECT_TRUE(fails_with([&] { system.refresh(exec(), short_one); }, "upper_gap has 2 elements"));
+  EXPECT_TRUE(fails_with([&] { system.refresh(exec(), short_one); }, "upper_gap has 2 elements",
+                         "but 3 are needed", "a slack for each inequality"));
   EXPECT_TRUE(fails_with([&] { system.regularize(exec(), {.primal = parts.dual}); },
                          "primal shift has 2 elements, but 1 or 3"));
   EXPECT_TRUE(fails_with([&] { system.reduce(exec(), parts, view(rhs).subview(0, 5)); },

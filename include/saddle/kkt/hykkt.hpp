@@ -155,4 +155,9 @@ template <executor Executor>
 hykkt_solver(const Executor&, size_type, const cg_options& = {})
     -> hykkt_solver<sparse_cholesky<space_of<Executor>>, space_of<Executor>>;
 
+template <std::movable Inner>
+  requires(!executor<Inner>)
+hykkt_solver(Inner, size_type, const cg_options& = {})
+    -> hykkt_solver<Inner, typename Inner::space>;
+
 }  // namespace saddle

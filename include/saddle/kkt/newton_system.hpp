@@ -232,7 +232,7 @@ class newton_system {
     steps_.dual_residual(exec, {copy_.held()},
                          {.size = check.size,
                           .y = check.beside(y, check.size.constraints, product, "y"),
-                          .residual = check.array(product, check.size.primals, "product")},
+                          .residual = check.over_w(product, "product")},
                          workspace, check.call);
   }
 
@@ -252,7 +252,7 @@ class newton_system {
                           check.beside(y, size.constraints, residual, "y"),
                           check.beside(z_lower, size.primals, residual, "z_lower"),
                           check.beside(z_upper, size.primals, residual, "z_upper"),
-                          check.array(residual, size.primals, "residual")},
+                          check.over_w(residual, "residual")},
                          workspace, check.call);
   }
 

@@ -35,14 +35,23 @@ struct arguments {
     return given.data();
   }
 
+  /// An array with an element for each of w. The usual mistake is to leave out the slacks.
+  template <class U>
+  U* over_w(array_view<U, Space> given, const char* name) const {
+    require(size.slacks() == 0 || given.size() != scenarios * size.variables, call, ": ", name,
+            " has ", given.size(), " elements, but ", scenarios * size.primals,
+            " are needed: after the variables comes a slack for each inequality");
+    return array(given, size.primals, name);
+  }
+
   void require_iterate(const kkt::iterate<T, Space>& given, size_type hessian_triplets,
                        size_type jacobian_triplets) const {
     array(given.hessian, hessian_triplets, "hessian");
     array(given.jacobian, jacobian_triplets, "jacobian");
-    array(given.lower_gap, size.primals, "lower_gap");
-    array(given.upper_gap, size.primals, "upper_gap");
-    array(given.lower_multiplier, size.primals, "lower_multiplier");
-    array(given.upper_multiplier, size.primals, "upper_multiplier");
+    over_w(given.lower_gap, "lower_gap");
+    over_w(given.upper_gap, "upper_gap");
+    over_w(given.lower_multiplier, "lower_multiplier");
+    over_w(given.upper_multiplier, "upper_multiplier");
   }
 
   strided_diagonal<T> shift(const kkt::shift<T, Space>& given, size_type rows,
@@ -78,10 +87,8 @@ struct arguments {
 
   template <class U>
   parts<U> parts_of(const kkt::newton_vector<U, Space>& given, const names& name) const {
-    return {array(given.primal, size.primals, name.primal),
-            array(given.dual, size.constraints, name.dual),
-            array(given.lower, size.primals, name.lower),
-            array(given.upper, size.primals, name.upper)};
+    return {over_w(given.primal, name.primal), array(given.dual, size.constraints, name.dual),
+            over_w(given.lower, name.lower), over_w(given.upper, name.upper)};
   }
 
   parts<T> output_parts(const kkt::newton_vector<T, Space>& output,
