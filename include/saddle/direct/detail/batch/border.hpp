@@ -17,11 +17,11 @@
 //
 // Both of those solves go forward, so the elimination takes A p and w along as one more column and
 // row. If A is singular then G has the eigenvalue 1, and the result is tiny only by a chance that
-// is about as small as the probe's.
+// is smaller than the probe's.
 namespace saddle::detail::direct::batch {
 
-/// A tenth of the probe's, since two random factors must now not be small.
-inline constexpr double border_tolerance = 1e-7;
+/// A hundredth of the probe's, since two random factors must now not be small.
+inline constexpr double border_tolerance = 1e-8;
 
 /// Interleaves and scales the members' values, and starts their borders.
 struct load_rows {
