@@ -14,8 +14,10 @@ from pathlib import Path
 from typing import NoReturn
 
 from report.machine import SOURCE, core_count, describe_commit, describe_host, find_gpu
+from report.options import Options
+from report.programs import PROGRAM_NAMES, RESERVED_NAMES
 from report.runner import Record, Runner
-from report.stages import PROGRAM_NAMES, RESERVED_NAMES, STAGES, Options, default_limit
+from report.stages import STAGES, default_limit
 from report.summary import write_report
 from report.text import visible
 
@@ -41,7 +43,7 @@ def row_name(matrix: Path) -> str:
 
 
 def test_name(text: str) -> str:
-    """It goes to the build tool as a target, and to CTest within a regular expression."""
+    """It goes to CTest within a regular expression."""
     if not re.fullmatch(r"\w+", text, re.ASCII):
         raise argparse.ArgumentTypeError(f"there is no test program {text!r}")
     return text
@@ -149,7 +151,7 @@ def main() -> int:
         date = datetime.now(timezone.utc).strftime("%Y-%m-%d %H:%M UTC")
         record = Record(name, machine | {"date": date})
         Runner(record, folder, arguments.limit).complete(partial(stage.run, options))
-        outcomes[name] = f"FAILED: {record.failures[0]}" if record.failures else "passed"
+        outcomes[name] = ": ".join([record.outcome, *(record.failures or record.skips)[:1]])
 
     print(f"\n{write_report(folder)}\n")
     for name, outcome in outcomes.items():

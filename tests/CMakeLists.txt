@@ -134,7 +134,7 @@ add_subdirectory(docs)
 find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
 if(Python3_Interpreter_FOUND AND UNIX)
   add_test(NAME benchmark_report COMMAND Python3::Interpreter -B -m unittest report.test_report
-                                         report.test_direct qp.test_compare
+                                         report.test_direct report.test_stages qp.test_compare
            WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/benchmarks")
   set_tests_properties(benchmark_report PROPERTIES LABELS benchmarks)
 endif()

@@ -30,6 +30,16 @@ class Record:
     rows: list[Row] = field(default_factory=list)
     points: list[Point] = field(default_factory=list)
     tuning: list[str] = field(default_factory=list)
+    tables: dict[str, str] = field(default_factory=dict)
+    skips: list[str] = field(default_factory=list)
+
+    @property
+    def outcome(self) -> str:
+        if self.failures:
+            return "FAILED"
+        if self.skips:
+            return "passed, with skips" if self.commands else "skipped"
+        return "passed"
 
     def save(self, path: Path) -> None:
         path.write_text(json.dumps(asdict(self), indent=1) + "\n")
@@ -82,6 +92,10 @@ class Runner:
         self.record.failures.append(message)
         self.say(f"FAILED {message}")
 
+    def skip(self, message: str) -> None:
+        self.record.skips.append(message)
+        self.say(f"skipped {message}")
+
     def run(
         self,
         name: str,
@@ -89,7 +103,7 @@ class Runner:
         *,
         later: int = 0,
         echo: bool = True,
-        environment: Mapping[str, int] = {},
+        environment: Mapping[str, str | int] = {},
         excuse: Callable[[int, str], bool] = lambda _status, _output: False,
     ) -> str:
         """Runs a command, with no shell, and returns its output.

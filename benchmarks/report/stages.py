@@ -1,266 +1,61 @@
-"""The stages, and the benchmark programs with the flags that size them."""
+"""The table of stages, and those that time the benchmark programs."""
 
-import json
-import os
-import re
-import shutil
-import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from .direct import GENERATED, is_symmetric_file
-from .machine import core_count
+from .building import build_benchmarks
+from .direct import is_symmetric_file
+from .machine import blas_settings, core_count
+from .options import Options
+from .programs import (
+    ACROSS_RANKS,
+    BATCHED,
+    COPY,
+    DIRECT_CUDA,
+    DIRECT_HOST,
+    FEW_LARGE,
+    GPU,
+    GPU_TABLES,
+    HOST,
+    HOST_TABLES,
+    HOST_TUNERS,
+    LU_GPU,
+    LU_HOST,
+    OTHER_BATCHED,
+    OTHER_GPU,
+    OTHER_HOST,
+    PROGRAM_NAMES,
+    TUNERS,
+    WHOLE_SOLVES,
+    Program,
+    only,
+)
 from .results import Row, read_context, read_points, read_rows
 from .runner import Runner
-from .targets import FEW_LARGE_SYSTEMS
+from .testing import build_tests, large_tests, sanitize, test, unproven
 from .text import decode
 
-ALL_TESTS_SKIPPED = 77
 NO_ROW_MATCHES = "Failed to match any benchmarks"
+# As in tests/distributed: Open MPI's ranks stay on this machine and talk through shared memory.
+# They may be on one core's two threads, and in a container they run as root.
+LOCAL_RANKS = {
+    "OMPI_MCA_plm": "isolated",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+}
 
 
-@dataclass(frozen=True)
-class Options:
-    build: Path
-    test_build: Path
-    simulator: Path | None
-    jobs: int
-    min_time: float
-    repetitions: int
-    filter: str | None
-    matrices: list[Path]
-    programs: list[str]
-    tests: list[str]
-
-    def launcher(self) -> list[str]:
-        return [str(self.simulator)] if self.simulator else []
-
-
-@dataclass(frozen=True)
-class Program:
-    """`rehearsal` follows `flags` under the simulator. `part` tells apart the files of two runs
-    of one program in a stage."""
-
-    module: str
-    name: str
-    flags: str = ""
-    rehearsal: str = ""
-    takes_matrices: bool = False
-    part: str = ""
-
-    def command(self, options: Options) -> list[str]:
-        path = options.build / "benchmarks" / self.module / f"{self.name}_benchmark"
-        flags = f"{self.flags} {self.rehearsal if options.simulator else ''}".split()
-        files = [f"--matrix={file}" for file in options.matrices if self.takes_matrices]
-        return [*options.launcher(), str(path), *flags, *files]
-
-
-def only(pattern: str) -> str:
-    return f"--benchmark_filter={pattern}"
-
-
-# The generated problems that no flag makes smaller.
-NO_LARGE = only("-^(power_law|arrowhead|sorted|band)/")
-FEW_ORDERS = "--order=2 --order=9 --order=33 --order=48 --kilobytes=16"
-COLUMN_MAJOR = "--layout=column_major --samples=7"
-MAIN_CASE = f"--scalar=double {COLUMN_MAJOR}"
-OURS_AND_VENDOR = "--kernel=automatic --kernel=vendor"
-
-COPY = Program("vector", "vector_cuda", only("^copy/"), "--length=4096")
-GPU = (
-    replace(COPY, flags=""),
-    Program("core", "indexing_cuda", "", "--side=10 --order=20 --elements=8"),
-    Program("sparse", "assembly_cuda", "", "--mesh=4", True),
-    Program("sparse", "product_cuda", "", "--mesh=4", True),
-    Program("sparse", "square_cuda", "", "--mesh=4"),
-    Program("kkt", "condensed_cuda", "", "--mesh=3 --constraints=500", True),
-)
-BATCHED = (
-    Program("batched", "solve_cuda", f"{MAIN_CASE} --step=solve", FEW_ORDERS),
-    Program("batched", "gemm_cuda", MAIN_CASE, FEW_ORDERS),
-)
-TUNERS = tuple(replace(program, flags="") for program in reversed(BATCHED))
-FEW_LARGE = tuple(
-    Program(
-        "batched",
-        "solve_cuda",
-        f"{MAIN_CASE} {OURS_AND_VENDOR} --step=solve --method={method} --order={order}"
-        f" --count={count}",
-        part=f"-large-{method}",
-    )
-    for method, order, count in FEW_LARGE_SYSTEMS
-)
-OTHER_BATCHED = (
-    Program(
-        "batched",
-        "solve_cuda",
-        f"{MAIN_CASE} {OURS_AND_VENDOR} --step=factor --step=solve_factored",
-        FEW_ORDERS,
-    ),
-    Program(
-        "batched",
-        "solve_cuda",
-        f"--scalar=float {COLUMN_MAJOR} {OURS_AND_VENDOR}",
-        FEW_ORDERS,
-        part="-float",
-    ),
-    Program(
-        "batched",
-        "gemm_cuda",
-        f"--scalar=float {COLUMN_MAJOR} --kernel=automatic --kernel=cuBLAS",
-        FEW_ORDERS,
-    ),
-)
-HOST = (
-    Program("vector", "vector_host", "", only("/1024/")),
-    Program("batched", "batched_host", only("^solve/"), only("^solve/.*/4/")),
-    Program(
-        "batched", "gemm_host", only("^double/col.*/(automatic|OpenBLAS)/"), only("^double/.*/4$")
-    ),
-    Program("sparse", "assembly_host", "", f"--mesh=4 {NO_LARGE}", True),
-    Program("sparse", "product_host", "", f"--mesh=4 {NO_LARGE}", True),
-    Program("sparse", "square_host", "", "--mesh=4"),
-    Program("kkt", "condensed_host", "", f"--mesh=3 {NO_LARGE}", True),
-)
-HOST_TUNERS = (
-    Program("batched", "batched_host", only("^tune/"), only("^tune/lu/.*/4/")),
-    Program("batched", "gemm_host", only("entry|_tile|_buffered"), only("(entry|_tile)/4$")),
-)
-DIRECT_HOST = Program("direct", "direct_host", "", "--sizes=tiny", True)
-DIRECT_CUDA = Program("direct", "direct_cuda", "", "", True)
-# The generated problems' names, and those whose rows Google Benchmark would leave out.
-RESERVED_NAMES = re.compile(
-    r"(mesh|shuffled|kkt|arrowhead)_\d+|power_law|arrowhead|sorted|tiny|band|square|DISABLED_.*"
-    rf"|{GENERATED.pattern}|growth_.*",
-    re.DOTALL,
-)
-PROGRAM_NAMES = sorted(
-    {program.name for program in (*GPU, *BATCHED, *HOST, DIRECT_HOST, DIRECT_CUDA)}
-)
-
-
-def configure(options: Options, runner: Runner, preset: str, folder: Path) -> bool:
-    """The CUDA tests are left out unless CMake finds a device, so it runs in the simulator too."""
-    runner.run(
-        "configure", [*options.launcher(), "cmake", "--preset", preset, "-B", folder], later=1
-    )
-    return not runner.record.failures
-
-
-def compile_command(options: Options, folder: Path, targets: Sequence[str]) -> list[str]:
-    chosen = ["--target", *targets] if targets else []
-    # One program that does not compile should not cost the others.
-    keep_going = "-k0" if (folder / "build.ninja").exists() else "-k"
-    return ["cmake", "--build", str(folder), "-j", str(options.jobs), *chosen, "--", keep_going]
-
-
-def build_benchmarks(options: Options, runner: Runner) -> None:
-    if configure(options, runner, "benchmark", options.build):
-        targets = [f"{name}_benchmark" for name in options.programs]
-        runner.run("compile", compile_command(options, options.build, targets))
-
-
-def build_tests(options: Options, runner: Runner) -> None:
-    if configure(options, runner, "test", options.test_build):
-        runner.run("compile", compile_command(options, options.test_build, options.tests))
-
-
-def ctest(options: Options) -> list[str]:
-    chosen = ["-R", f"^({'|'.join(options.tests)})$"] if options.tests else []
-    return ["ctest", "--test-dir", str(options.test_build), *chosen]
-
-
-def test_command(options: Options) -> list[str]:
-    # Host tests start threads of their own, and CUDA tests share the device's memory.
-    flags = ["--output-on-failure", "--no-tests=error", "-j", str(min(options.jobs, 4))]
-    return [*options.launcher(), *ctest(options), *flags]
-
-
-def test(options: Options, runner: Runner) -> None:
-    runner.run("ctest", test_command(options))
-
-
-def cuda_test_programs(options: Options) -> list[dict[str, Any]]:
-    listing = subprocess.check_output([*ctest(options), "-L", "^cuda$", "--show-only=json-v1"])
-    # The other tests are scripts and MPI jobs, which start the same kernels.
-    tests = json.loads(decode(listing))["tests"]
-    return [test for test in tests if test["name"].endswith("_cuda_test")]
-
-
-def unproven(options: Options, runner: Runner) -> None:
-    """The tests that have never passed on a GPU, as docs/verification.md lists them.
-
-    Those are all the batched solvers' tests, which go first, and some in every other CUDA program.
-    """
-    if not configure(options, runner, "test", options.test_build):
-        return
-    names = [test["name"] for test in cuda_test_programs(options)]
-    if not names and not options.tests:
-        runner.fail(f"{options.test_build} has no CUDA test; CMake found no toolkit or no device")
-    batched = [name for name in names if name.startswith("batched")]
-    others = [name for name in names if name not in batched]
-    for part, chosen, later in (("batched", batched, 2), ("others", others, 0)):
-        if chosen:
-            command = compile_command(options, options.test_build, chosen)
-            runner.run(f"compile-{part}", command, later=later + 1)
-            runner.run(f"ctest-{part}", test_command(replace(options, tests=chosen)), later=later)
-
-
-def large_tests(options: Options, runner: Runner) -> None:
-    """One program at a time, as each takes much of the device's memory."""
-    if names := [test["name"] for test in cuda_test_programs(options)]:
-        command = test_command(replace(options, tests=names, jobs=1))
-        # The simulator has neither the memory nor the speed, so there the large tests skip.
-        large = {} if options.simulator else {"SADDLE_TEST_LARGE": 1}
-        runner.run("ctest", command, environment=large)
-    elif not options.tests:
-        runner.fail(f"{options.test_build} has no CUDA test; `unproven` builds them")
-
-
-def sanitizer(tool: str, options: Options) -> list[str]:
-    if options.simulator:
-        # compute-sanitizer needs a real device, so the simulator's own checks stand in for it.
-        return options.launcher()
-    toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
-    found = shutil.which("compute-sanitizer") or str(toolkit / "bin" / "compute-sanitizer")
-    # Some tests make calls fail on purpose.
-    return [found, f"--tool={tool}", "--error-exitcode=1", "--report-api-errors=no"]
-
-
-def sanitize(tool: str, options: Options, runner: Runner) -> None:
-    tests = cuda_test_programs(options)
-    for test in tests:
-        if "command" not in test:
-            runner.fail(f"{test['name']}: it is not built; build-tests makes it")
-    # The tool slows a program many times over, and one program would outlast the rest.
-    workers = min(options.jobs, 8)
-    shards = max(workers // 2, 1)
-
-    def check(test: dict[str, Any], shard: int) -> str:
-        name = f"{test['name']}-{shard + 1}-of-{shards}"
-        environment = {"GTEST_TOTAL_SHARDS": shards, "GTEST_SHARD_INDEX": shard}
-        if options.simulator:
-            environment["PTXSIM_RACES"] = int(tool == "racecheck")
-        output = runner.run(
-            name,
-            [*sanitizer(tool, options), *test["command"]],
-            echo=False,
-            environment=environment,
-            excuse=lambda status, _: status == ALL_TESTS_SKIPPED,
-        )
-        runner.say(" ".join([f"{name}:", *output.splitlines()[-1:]]))
-        return output
-
-    # Shard by shard, so that a stage which runs out of time has seen some of every program.
-    parts = [(test, shard) for shard in range(shards) for test in tests if "command" in test]
-    outputs = "".join(ThreadPoolExecutor(workers).map(lambda part: check(*part), parts))
-    if not re.search(r"PASSED  \] [1-9]", outputs):
-        runner.fail(f"no CUDA test of {options.test_build} ran and passed")
+def chosen_from(programs: Sequence[Program], options: Options) -> list[Program]:
+    return [each for each in programs if each.name in (options.programs or PROGRAM_NAMES)]
 
 
 def matched_no_row(file: Path, _status: int, output: str) -> bool:
@@ -277,7 +72,7 @@ def collect(
     read: Callable[[Program, str, str], int],
 ) -> None:
     """`read(program, file, output)` takes in what a program wrote, and says how much that was."""
-    chosen = [each for each in programs if each.name in (options.programs or PROGRAM_NAMES)]
+    chosen = chosen_from(programs, options)
     folder = runner.folder / "raw"
     folder.mkdir(exist_ok=True)
     for done, program in enumerate(chosen, 1):
@@ -290,6 +85,7 @@ def collect(
             [*program.command(options), *flags, f"{file_flag}={file}"],
             later=len(chosen) - done,
             echo=not options.simulator,
+            environment=blas_settings(),
             excuse=partial(matched_no_row, file),
         )
         count = read(program, decode(file.read_bytes()), output)
@@ -325,6 +121,31 @@ def sweep(programs: Sequence[Program], options: Options, runner: Runner) -> None
     collect(programs, options, runner, [], "--json", read)
 
 
+def tabulate(programs: Sequence[Program], options: Options, runner: Runner) -> None:
+    """For programs that print a table of their own. Each checks its results, or fails."""
+    chosen = chosen_from(programs, options)
+    for done, program in enumerate(chosen, 1):
+        if options.filter:
+            runner.skip(f"{program.name}: it has no rows for --filter to match")
+        elif program.needs and not options.programs and not program.path(options).exists():
+            runner.skip(f"{program.name}: it is not built, and needs {program.needs}")
+        else:
+            output = runner.run(
+                program.name,
+                program.command(options),
+                later=len(chosen) - done,
+                echo=not options.simulator,
+                environment={**blas_settings(), **(LOCAL_RANKS if program.ranks else {})},
+            )
+            if output and not options.simulator:
+                runner.record.tables[program.name] = output
+
+
+def other_gpu(options: Options, runner: Runner) -> None:
+    benchmark(OTHER_GPU, options, runner)
+    tabulate(GPU_TABLES, options, runner)
+
+
 def timed(program: Program, options: Options, seconds: float, repetitions: int) -> Program:
     """Rows take turns, so that a machine's drift touches ours and the peer's alike."""
     if options.simulator:
@@ -332,16 +153,21 @@ def timed(program: Program, options: Options, seconds: float, repetitions: int) 
     # A sparse program holds one problem at a time, so its rows cannot come in any order.
     turns = (
         f"--rounds={repetitions}"
-        if program.takes_matrices
+        if program.takes_rounds
         else f"--benchmark_repetitions={repetitions} --benchmark_enable_random_interleaving=true"
     )
     common = f"--benchmark_min_time={seconds:f} --benchmark_display_aggregates_only=true"
     return replace(program, flags=f"{program.flags} {common} {turns}")
 
 
-def host(options: Options, runner: Runner) -> None:
-    programs = [timed(program, options, options.min_time, options.repetitions) for program in HOST]
-    benchmark(programs, options, runner)
+def host(programs: Sequence[Program], options: Options, runner: Runner) -> None:
+    in_turns = [timed(each, options, options.min_time, options.repetitions) for each in programs]
+    benchmark(in_turns, options, runner)
+
+
+def other_host(options: Options, runner: Runner) -> None:
+    tabulate(HOST_TABLES, options, runner)
+    host(OTHER_HOST, options, runner)
 
 
 def direct(program: Program, options: Options, runner: Runner) -> None:
@@ -404,6 +230,8 @@ STAGES = {
     "racecheck": Stage(partial(sanitize, "racecheck"), True, "checks the CUDA tests for races"),
     "bandwidth": Stage(partial(benchmark, [COPY]), True, "times a copy on the device"),
     "gpu": Stage(partial(benchmark, GPU), True, "times vectors, indexing, assembly, products, KKT"),
+    "lu-gpu": Stage(partial(tabulate, LU_GPU), True, "times batches of sparse LUs on the GPU"),
+    "gpu-rest": Stage(other_gpu, True, "times blocks, scenarios, multigrid and mixed orders"),
     "batched": Stage(
         partial(sweep, BATCHED + FEW_LARGE), True, "times fused solves and GEMM, in double"
     ),
@@ -413,6 +241,10 @@ STAGES = {
     "tune": Stage(partial(sweep, TUNERS), True, "times every batched kernel, type and layout"),
     "direct-gpu": Stage(partial(direct, DIRECT_CUDA), True, "times the sparse solvers on the GPU"),
     "direct-host": Stage(direct_host, False, "times the sparse solvers on the host"),
-    "host": Stage(host, False, "times the host executor"),
+    "lu-host": Stage(partial(tabulate, LU_HOST), False, "times sparse LU and its batches there"),
+    "host": Stage(partial(host, HOST), False, "times the host executor"),
+    "host-rest": Stage(other_host, False, "times its scenarios, mixed orders and blocks"),
+    "solves": Stage(partial(tabulate, WHOLE_SOLVES), False, "times solves beside PETSc and Ipopt"),
+    "mpi": Stage(partial(tabulate, ACROSS_RANKS), False, "times one rank, and two beside PETSc"),
     "tune-host": Stage(tune_host, False, "times the host's batched kernels"),
 }

@@ -12,7 +12,7 @@ from .runner import Record
 from .spread import spread_rows, times_table
 from .stages import STAGES
 from .targets import Figure, figures
-from .text import markdown, visible
+from .text import code_block, markdown, visible
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[str]], escape: Callable[[str], str]) -> str:
@@ -40,8 +40,8 @@ def stage_table(records: Iterable[Record]) -> str:
         device = machine["gpu"] or "none"
         if "copy_GB_per_s" in machine:
             device += f", copying at {machine['copy_GB_per_s']} GB/s"
-        outcome = "FAILED" if record.failures else "passed"
-        return [record.stage, outcome, device, machine["host"], machine["commit"], machine["date"]]
+        where = [device, machine["host"], machine["commit"], machine["date"]]
+        return [record.stage, record.outcome, *where]
 
     head = ["Stage", "Outcome", "GPU", "Host", "Commit", "Date"]
     return table(head, map(cells, records), markdown)
@@ -80,6 +80,7 @@ def write_report(folder: Path) -> str:
     report = ["# Benchmark report", stage_table(records)]
     for record in records:
         report += [f"- {record.stage}: {markdown(failure)}" for failure in record.failures]
+        report += [f"- {record.stage} skipped {markdown(skip)}" for skip in record.skips]
     brief = []
     for name, group in groups.items():
         targets = [figure for figure in group if figure.target is not None]
@@ -90,6 +91,9 @@ def write_report(folder: Path) -> str:
             brief.append(figure_table(measured, visible))
         verdicts = Counter(figure.verdict for figure in targets)
         brief.append(f"{name} targets: " + ", ".join(f"{n} {v}" for v, n in verdicts.items()))
+    for record in records:
+        for program, printed in record.tables.items():
+            report += [f"## What {program} printed", code_block(printed)]
     if spreads := list(spread_rows(records)):
         meaning = "A case's spread is the range of its times over their median. See times.tsv."
         head = ["Stage", "Median spread", "Widest spread", "Its case"]

@@ -36,20 +36,22 @@ class Figure:
 @dataclass(frozen=True)
 class Comparison:
     """Our row against the fastest of its peers, which must all be there. A case fills the `{}` of
-    the names. The cases with a target are always listed, and others when they ran."""
+    the names. The cases with a target are always listed, and others when they ran. Ours is
+    set against `peer_calls` of a peer's calls."""
 
     program: str
     ours: str
     peers: tuple[str, ...]
     targets: Mapping[str, float] = field(default_factory=dict)
     note: str = ""
+    peer_calls: int = 1
 
     def ratio(self, results: Results, case: str) -> float | None:
         ours = results.row(self.program, self.ours.format(case))
         if self.peers == (COPY,):
             return ours.counters.get("of_copy_bandwidth")
         rows = [results.row(self.program, peer.format(case)) for peer in self.peers]
-        times = [row.seconds for row in rows if row.seconds]
+        times = [self.peer_calls * row.seconds for row in rows if row.seconds]
         return min(times) / ours.seconds if ours.seconds and len(times) == len(rows) else None
 
     def figures(self, results: Results) -> Iterator[Figure]:
@@ -80,6 +82,7 @@ CHAINS = ("cub_chain", "thrust_chain", "cusparse_chain")
 VECTOR_CALLS = ("axpy", "dot", "norm2")
 LONG = 1 << 26
 SPMV = ("mesh_128", "power_law", "arrowhead")
+BLOCK_MESHES = ("hexahedra_64", "tetrahedra_64", "scrambled_64")
 TO_CSR = each(2.5, "mesh_48", "mesh_96") | each(1.4, "shuffled_48", "shuffled_96")
 
 GPU = (
@@ -105,6 +108,17 @@ GPU = (
     *(
         routes("condensed_cuda", "saddle_refresh", peer, mesh_40=1.5, arrowhead_1048576=20)
         for peer in ("thread_per_entry", "cusparse_reuse")
+    ),
+    routes("block_cuda", "plan_elements", "plan_triplets", hexahedra_64=15),
+    routes("block_cuda", "refresh_blocks", "refresh_triplets"),
+    routes("block_cuda", "spmv_blocks", "spmv_csr", **each(1.3, *BLOCK_MESHES)),
+    routes("block_cuda", "spmv_float_blocks", "spmv_csr"),
+    # Its `loop` rows cover only the first few scenarios, so they are no peer.
+    Comparison("scenarios_cuda", "{}/saddle", (COPY,)),
+    replace(
+        routes("cycle_cuda", "cycle", "spmv", poisson_100=1, cantilever_34=1),
+        note="beside nine products",
+        peer_calls=9,
     ),
 )
 
@@ -165,6 +179,10 @@ HOST = (
         "eigen" + ONE,
         **each(5, "mesh_24", "band", "arrowhead"),
     ),
+    routes("block_host", "plan_elements" + ONE, "plan_triplets" + ONE),
+    routes("block_host", "refresh_blocks" + ONE, "refresh_triplets" + ONE),
+    routes("block_host", "spmv_blocks" + ONE, "spmv_csr" + ONE),
+    routes("block_host", "spmv_float_blocks" + ONE, "spmv_csr" + ONE),
 )
 
 

@@ -23,7 +23,7 @@ from .machine import SOURCE
 from .results import Point, Results, Row, read_context, read_points, read_rows
 from .runner import Record, Runner
 from .speed_goals import GOALS, Sources
-from .stages import STAGES, fastest_host_kernels
+from .stages import fastest_host_kernels
 from .summary import write_report
 from .text import markdown, shell_command
 from .time_model import Recorded, Run, Source, Times
@@ -182,6 +182,13 @@ class Targets(unittest.TestCase):
             found = figure(results_of(lines=fast + sweep_line("gemm", 8, 10, 11, copy)), "gemm")
             self.assertEqual((found.ratio, found.verdict), (1.1, verdict))
 
+    def test_a_cycle_may_take_as_long_as_nine_products(self) -> None:
+        for cycle, verdict in ((8.9, "met"), (9.1, "MISSED")):
+            results = Results()
+            times = {"poisson_100/spmv": 1, "poisson_100/cycle": cycle}
+            results.add(Row("cycle_cuda", name, time) for name, time in times.items())
+            self.assertEqual(figure(results, "cycle_cuda poisson_100").verdict, verdict)
+
     def test_the_sources_still_have_the_names(self) -> None:
         for comparison in targets.GPU + targets.HOST:
             stem = comparison.program.replace("batched_", "solve_").replace(
@@ -311,25 +318,6 @@ class Running(InFolder):
             ],
         )
         self.assertRegex((self.folder / "report.md").read_text(), r"55.0% +\| 100.0% +\| gemm")
-
-    def test_the_first_stage_runs_the_batched_tests_before_it_builds_the_rest(self) -> None:
-        names = ("core_cuda_test", "vector_cuda_repeats", "batched_cuda_test")
-        listing = json.dumps({"tests": [{"name": name} for name in names]})
-        for tool, body in (("cmake", "true"), ("ctest", f"echo '{listing}'"), ("sim", '"$@"')):
-            (self.folder / tool).write_text(f"#!/bin/sh\n{body}\n")
-            (self.folder / tool).chmod(0o755)
-        first = next(iter(STAGES))
-        subprocess.run(
-            [*RUN, first, f"--simulator={self.folder}/sim", f"--output={self.folder}"],
-            env=os.environ | {"PATH": f"{self.folder}:{os.environ['PATH']}"},
-            capture_output=True,
-            check=True,
-        )
-        self.assertRegex(
-            "\n".join(Record.load(self.folder / f"{first}.json").commands),
-            r"sim cmake --preset test .*\n.*--target batched_cuda_test -- .*\n"
-            r".*\(batched_cuda_test\).*\n.*--target core_cuda_test -- .*\n.*\(core_cuda_test\).*$",
-        )
 
     def test_a_failed_stage_sets_the_exit_status_and_the_next_one_runs(self) -> None:
         folders = [f"--build={self.folder}", f"--output={self.folder}"]

@@ -28,6 +28,11 @@ def markdown(text: str) -> str:
     return MARKUP.sub(r"\\\g<0>", visible(text)).translate(HTML)
 
 
+def code_block(text: str) -> str:
+    """Markdown that shows each line as it is. Unlike a fence, an indent cannot be ended early."""
+    return "\n".join(f"    {visible(line)}".rstrip() for line in text.strip("\n").split("\n"))
+
+
 def shell_word(word: str) -> str:
     if word.isprintable():
         return shlex.quote(word)
