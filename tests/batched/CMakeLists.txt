@@ -16,6 +16,8 @@ saddle_host_test(
   host_threads_test.cpp
   in_thread_test.cpp
   large_orders_test.cpp
+  mixed_arguments_test.cpp
+  mixed_guarantees_test.cpp
   mixed_test.cpp
   pick_test.cpp)
 target_link_libraries(batched_host_test PRIVATE batched_cases)

@@ -9,6 +9,8 @@
 #include "batched/in_thread_test.cpp"
 #include "batched/lane_group_test.cuh"
 #include "batched/large_orders_test.cpp"
+#include "batched/mixed_arguments_test.cpp"
+#include "batched/mixed_guarantees_test.cpp"
 #include "batched/mixed_test.cpp"
 #include "batched/pick_test.cpp"
 // NOLINTEND(bugprone-suspicious-include)
