@@ -15,7 +15,7 @@ add_library(saddle_benchmark_support INTERFACE)
 target_include_directories(saddle_benchmark_support INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}"
                                                               "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(saddle_benchmark_support INTERFACE benchmark::benchmark_main
-                                                         benchmark::benchmark)
+                                                         benchmark::benchmark ${CMAKE_DL_LIBS})
 
 function(saddle_host_benchmark name)
   saddle_host_program(${name} ${ARGN})

@@ -13,6 +13,8 @@
 
 #include <saddle/batched/gemm.hpp>
 
+#include "support/registered_rows.hpp"
+
 #ifdef SADDLE_HAS_OPENBLAS
 template <class T>
 using blas_gemm = void(const char*, const char*, const int*, const int*, const int*, const T*,
@@ -100,12 +102,7 @@ void add_candidates() {
 }  // namespace saddle::bench
 
 int main(int argc, char** argv) {
-  benchmark::Initialize(&argc, argv);
-  if (benchmark::ReportUnrecognizedArguments(argc, argv)) {
-    return 1;
-  }
   saddle::bench::add_candidates<double>();
   saddle::bench::add_candidates<float>();
-  benchmark::RunSpecifiedBenchmarks();
-  benchmark::Shutdown();
+  return saddle::bench::run_registered_rows(argc, argv);
 }

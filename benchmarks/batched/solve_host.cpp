@@ -12,6 +12,8 @@
 
 #include <saddle/batched.hpp>
 
+#include "support/registered_rows.hpp"
+
 namespace saddle::bench {
 namespace {
 
@@ -94,11 +96,6 @@ void add_cases() {
 }  // namespace saddle::bench
 
 int main(int argc, char** argv) {
-  benchmark::Initialize(&argc, argv);
-  if (benchmark::ReportUnrecognizedArguments(argc, argv)) {
-    return 1;
-  }
   saddle::bench::add_cases();
-  benchmark::RunSpecifiedBenchmarks();
-  benchmark::Shutdown();
+  return saddle::bench::run_registered_rows(argc, argv);
 }

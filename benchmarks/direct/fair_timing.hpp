@@ -2,17 +2,16 @@
 
 // The clock of the direct solvers' host benchmarks, and the setting that the peers run in.
 
-#include <dlfcn.h>
 #include <malloc.h>
 
 #include <algorithm>
 #include <ctime>
 #include <functional>
 #include <limits>
-#include <string>
 #include <vector>
 
 #include "support/command_line.hpp"
+#include "support/peer_blas.hpp"
 
 namespace saddle::bench {
 
@@ -51,20 +50,6 @@ class stopwatch {
   bool by_thread_;
   double turn_seconds_;
 };
-
-/// Returns which BLAS it is.
-inline std::string use_one_blas_thread() {
-  // The peers bring their own BLAS, so it is looked up and not linked.
-  void* set_threads = dlsym(RTLD_DEFAULT, "openblas_set_num_threads");
-  void* core_name = dlsym(RTLD_DEFAULT, "openblas_get_corename");
-  std::string blas = "not OpenBLAS, so the peers may not be at their best";
-  if (set_threads != nullptr && core_name != nullptr) {
-    reinterpret_cast<void (*)(int)>(set_threads)(1);
-    blas =
-        std::string{"OpenBLAS, with its kernels for "} + reinterpret_cast<char* (*)()>(core_name)();
-  }
-  return blas;
-}
 
 /// The peers allocate in every factorisation. If the heap keeps its pages, that costs no faults.
 inline void keep_freed_pages() {

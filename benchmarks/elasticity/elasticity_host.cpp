@@ -18,6 +18,7 @@
 #include "elasticity/problems.hpp"
 #include "elasticity/sides.hpp"
 #include "support/command_line.hpp"
+#include "support/peer_blas.hpp"
 #include "support/plain_main.hpp"
 
 namespace saddle::bench {
@@ -137,6 +138,7 @@ void run(command_line arguments) {
   const std::vector<std::string> settings = arguments.take_all("petsc");
   const int rounds = arguments.take_positive("rounds", {1}).back();
   arguments.require_all_taken();
+  std::printf("PETSc's BLAS is %s.\n", use_one_blas_thread().c_str());
   for (const family& problems : families) {
     if (chosen.has(problems.name)) {
       for (const int size : sizes.empty() ? problems.sizes : sizes) {

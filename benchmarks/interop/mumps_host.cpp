@@ -6,11 +6,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
 #include <random>
 #include <vector>
 
 #include <saddle/interop/mumps.hpp>
 #include <saddle/sparse.hpp>
+
+#include "support/peer_blas.hpp"
+#include "support/registered_rows.hpp"
 
 namespace saddle::bench {
 namespace {
@@ -52,6 +56,27 @@ class control_run {
     }
   }
 
+  /// Fails the row unless `x` solves the last system, whose right-hand side is all ones.
+  void check(benchmark::State& state, const std::vector<double>& x) const {
+    std::vector<double> residuals(x.size(), 1);
+    std::vector<double> bounds(x.size(), 1);
+    const auto subtract = [&](int row, double term) {
+      residuals[row] -= term;
+      bounds[row] += std::fabs(term);
+    };
+    for (std::size_t k = 0; k < values_.size(); ++k) {
+      subtract(rows_[k], values_[k] * x[columns_[k]]);
+      if (rows_[k] != columns_[k]) {
+        subtract(columns_[k], values_[k] * x[rows_[k]]);
+      }
+    }
+    const double allowed = 1e-10 * std::ranges::max(bounds);
+    if (!std::isfinite(allowed) ||
+        !std::ranges::all_of(residuals, [&](double r) { return std::fabs(r) <= allowed; })) {
+      state.SkipWithError("the result is wrong");
+    }
+  }
+
   std::vector<csr_matrix<double, host_space>> matrices;
 
  private:
@@ -80,6 +105,7 @@ void saddle_defaults(benchmark::State& state) {
     }
     state.counters["delayed"] = static_cast<double>(solver.statistics().delayed_pivots);
   }
+  run.check(state, x);
 }
 
 /// Ipopt refines every step at least once. Only that one refinement is counted here.
@@ -92,6 +118,7 @@ void ipopt_defaults(benchmark::State& state) {
   for (auto* indices : {&rows, &columns}) {
     std::ranges::for_each(*indices, [](int& index) { ++index; });
   }
+  std::vector<double> x(triplets.row_count());
   for ([[maybe_unused]] const auto repetition : state) {
     detail::mumps_instance mumps{"Ipopt's defaults"};
     mumps.icntl(6) = mumps.icntl(7) = 7;
@@ -111,13 +138,14 @@ void ipopt_defaults(benchmark::State& state) {
         mumps.run(detail::mumps_job::analyse);
       }
       mumps.factor();
-      std::vector<double> x(triplets.row_count(), 1);
+      std::ranges::fill(x, 1);
       mumps.data.rhs = x.data();
       mumps.run(detail::mumps_job::solve);
       mumps.check("Ipopt's defaults");
     }
     state.counters["delayed"] = mumps.infog(13);
   }
+  run.check(state, x);
 }
 
 void on_grids(benchmark::internal::Benchmark* rows) {
@@ -133,3 +161,8 @@ BENCHMARK(ipopt_defaults)->Apply(on_grids);
 
 }  // namespace
 }  // namespace saddle::bench
+
+int main(int argc, char** argv) {
+  benchmark::AddCustomContext("BLAS", saddle::bench::use_one_blas_thread());
+  return saddle::bench::run_registered_rows(argc, argv);
+}

@@ -5,8 +5,6 @@
 
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
-#include <exception>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -18,6 +16,7 @@
 #include "nlp/ipopt_peer.hpp"
 #include "nlp/problems.hpp"
 #include "support/command_line.hpp"
+#include "support/plain_main.hpp"
 
 namespace saddle::bench {
 namespace {
@@ -31,56 +30,8 @@ std::filesystem::path find_plug_in() {
   return std::filesystem::canonical(place.dli_fname);
 }
 
-struct mumps_trial {
-  mumps_settings how{};
-  timed_solve timed{};
-
-  /// Gives up after `limit` milliseconds.
-  void run(any_problem& problem, double limit = HUGE_VAL) {
-    timed.run([&] {
-      test::ipopt_driver ipopt{problem};
-      how.apply_to(ipopt);
-      return solve_with(ipopt.set("max_cpu_time", limit / 1e3));
-    });
-  }
-};
-
-mumps_trial fastest_mumps(any_problem& problem, mumps_trial best) {
-  for (const mumps_settings& how : tuned_mumps) {
-    mumps_trial trial{how};
-    trial.run(problem, best.timed.time);
-    best = trial.timed.time < best.timed.time ? trial : best;
-  }
-  return best;
-}
-
-struct speed_ups {
-  double over_default;
-  double over_best;
-};
-
-/// Prints a row.
-speed_ups compare(const std::string& name, any_problem& problem, int rounds) {
-  mumps_trial plain;
-  plain.run(problem);
-  mumps_trial best = fastest_mumps(problem, plain);
-  timed_solve ours;
-  for (int round = 0; round < rounds; ++round) {
-    ours.run([&] { return solve_with(test::ipopt_driver{problem}.set("linear_solver", "ma27")); });
-    if (round > 0) {
-      plain.run(problem);
-      best.run(problem);
-    }
-  }
-  const double difference = require_same_optimum(name, ours.outcome, best.timed.outcome);
-  const speed_ups found{plain.timed.time / ours.time, best.timed.time / ours.time};
-  std::printf("%-10s %9ld %9.0f %4d %9.0f %4d %8.2f %9.0f %4d %8.2f %9.0e  %s, ordering %d\n",
-              name.c_str(), static_cast<long>(problem.shape().variables()), ours.time,
-              ours.outcome.iterations, plain.timed.time, plain.timed.outcome.iterations,
-              found.over_default, best.timed.time, best.timed.outcome.iterations, found.over_best,
-              difference, best.how.lean ? "lean" : "robust", best.how.ordering);
-  std::fflush(stdout);
-  return found;
+nlp_outcome solve_with_plug_in(any_problem& problem) {
+  return solve_with(test::ipopt_driver{problem}.set("linear_solver", "ma27"));
 }
 
 template <class Model>
@@ -115,32 +66,19 @@ void run(command_line arguments) {
   const int rounds = arguments.take_positive("rounds", {1}).back();
   arguments.require_all_taken();
 
-  std::printf("Ipopt %s, with %s\n", IPOPT_VERSION, find_plug_in().c_str());
-  std::printf("%-10s %9s %9s %4s %9s %4s %8s %9s %4s %8s %9s  %s\n", "problem", "variables",
-              "saddle/ms", "its", "MUMPS/ms", "its", "speed-up", "tuned/ms", "its", "speed-up",
-              "objective", "MUMPS's best settings");
-  speed_ups logarithms{};
-  int rows = 0;
+  std::printf("The plug-in is %s.\n", find_plug_in().c_str());
+  ipopt_contest contest{{.solve_ours = solve_with_plug_in}, rounds};
   for (const std::string& kind : kinds) {
     for (const int size : chosen.has(kind) ? sizes : std::vector<int>{}) {
-      const speed_ups found = compare(kind, *make_problem(kind, size), rounds);
-      logarithms.over_default += std::log(found.over_default);
-      logarithms.over_best += std::log(found.over_best);
-      ++rows;
+      contest.add_row(kind, *make_problem(kind, size));
     }
   }
-  std::printf("geometric mean of the speed-ups: %.2f over MUMPS, and %.2f over MUMPS at its best\n",
-              std::exp(logarithms.over_default / rows), std::exp(logarithms.over_best / rows));
+  contest.print_means();
 }
 
 }  // namespace
 }  // namespace saddle::bench
 
-int main(int argc, char** argv) try {
-  saddle::bench::keep_blas_to_one_thread();
-  saddle::bench::run({argc, argv});
-  return EXIT_SUCCESS;
-} catch (const std::exception& failure) {
-  std::fprintf(stderr, "%s\n", failure.what());
-  return EXIT_FAILURE;
+int main(int argc, char** argv) {
+  return saddle::bench::plain_main(argc, argv, saddle::bench::run);
 }

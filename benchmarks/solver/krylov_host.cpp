@@ -20,6 +20,7 @@
 #include <saddle/solver.hpp>
 
 #include "support/command_line.hpp"
+#include "support/peer_blas.hpp"
 #include "support/petsc.hpp"
 #include "support/plain_main.hpp"
 
@@ -127,7 +128,8 @@ class comparison {
 
     const contender best = std::ranges::min(theirs, {}, &contender::seconds);
     // BiCGStab's residual is erratic, so rounding alone can move it by a factor of ten.
-    detail::require(ours.residual < 100 * best.residual + 1e-12, problem, ", ", how_.name,
+    const double slack = how_.name == "bicgstab" ? 100 : 2;
+    detail::require(ours.residual < slack * best.residual + 1e-12, problem, ", ", how_.name,
                     ": saddle's residual is ", ours.residual, ", and PETSc's ", best.residual);
     const double to_microseconds = 1e6 / how_.iterations;
     std::printf("%-9s %9ld %-9s %10.1f %10.1f %9.2f %10.1e %10.1e\n", problem.c_str(),
@@ -206,6 +208,7 @@ void run(command_line arguments) {
   detail::require(std::ranges::max(sizes) <= 50'000'000, "--unknowns must be at most 50,000,000");
 
   const petsc::runtime running;
+  std::printf("PETSc's BLAS is %s.\n", use_one_blas_thread().c_str());
   std::printf("%-9s %9s %-9s %10s %10s %9s %10s %10s\n", "problem", "unknowns", "method",
               "saddle/us", "PETSc/us", "speed-up", "residual", "PETSc's");
   for (const method& how : methods) {

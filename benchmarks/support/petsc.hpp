@@ -14,6 +14,8 @@
 #include <saddle/core.hpp>
 #include <saddle/sparse/csr.hpp>
 
+#include "support/peer_blas.hpp"
+
 namespace saddle::bench::petsc {
 
 static_assert(std::same_as<PetscScalar, double> && std::same_as<PetscInt, std::int32_t>,
@@ -30,7 +32,8 @@ inline void choose_fastest_kernels() {
   check(PetscOptionsInsertString(nullptr, "-mat_no_inode"));
 }
 
-/// Keeps PETSc running. A process may have one, once, and it must outlive PETSc's objects.
+/// Keeps PETSc running, with one thread. A process may have one, once, and it must outlive PETSc's
+/// objects.
 class runtime {
  public:
   runtime() {
@@ -44,6 +47,7 @@ class runtime {
                                       {"OMPI_MCA_hwloc_base_binding_policy", "none"}}) {
       setenv(name, value, 1);
     }
+    use_one_blas_thread();
     check(PetscInitializeNoArguments());
     choose_fastest_kernels();
   }
