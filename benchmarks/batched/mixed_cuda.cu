@@ -4,18 +4,21 @@
 #include <cuda_runtime.h>
 
 #include <cstdio>
-#include <exception>
+#include <cstdlib>
 #include <functional>
 #include <string_view>
+#include <utility>
 
 #include <saddle/batched/mixed_plan.cuh>
 #include <saddle/core.cuh>
 
 #include "batched/mixed_orders.hpp"
+#include "support/plain_main.hpp"
 
+namespace saddle::bench {
 namespace {
 
-using saddle::detail::check_cuda;
+using detail::check_cuda;
 
 double time_on_default_stream(const std::function<void()>& call) {
   cudaEvent_t start{};
@@ -33,21 +36,25 @@ double time_on_default_stream(const std::function<void()>& call) {
   return 1e3 * milliseconds;
 }
 
-}  // namespace
-
-int main(int argc, char** argv) try {
+void run(command_line arguments) {
   cudaDeviceProp device{};
-  if (!saddle::cuda_available() || cudaGetDeviceProperties(&device, 0) != cudaSuccess) {
+  if (!cuda_available() || cudaGetDeviceProperties(&device, 0) != cudaSuccess) {
     std::puts("No CUDA device: nothing was measured.");
-    return 0;
+    return;
   }
   const bool simulated = std::string_view{device.name} == "ptxsim";
-  std::printf("%s on %s\n", simulated ? "Estimated" : "Measured", device.name);
-  saddle::bench::compare_mixed_with_uniform(argc, argv, saddle::cuda_executor{nullptr},
-                                            time_on_default_stream, simulated ? 1 << 20 : 1 << 27,
-                                            simulated ? 1 : 7);
-  return 0;
-} catch (const std::exception& failure) {
-  std::fprintf(stderr, "%s\n", failure.what());
-  return 1;
+  if (simulated && std::getenv("PTXSIM_TIME") == nullptr) {
+    std::puts("Simulated device: the results are checked, but the times are the simulator's own.");
+  } else {
+    std::printf("%s on %s\n", simulated ? "Estimated" : "Measured", device.name);
+  }
+  compare_mixed_with_uniform(std::move(arguments), cuda_executor{nullptr}, time_on_default_stream,
+                             simulated ? 1 << 20 : 1 << 27, simulated ? 1 : 7);
+}
+
+}  // namespace
+}  // namespace saddle::bench
+
+int main(int argc, char** argv) {
+  return saddle::bench::plain_main(argc, argv, saddle::bench::run);
 }

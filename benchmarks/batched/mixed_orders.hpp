@@ -148,9 +148,8 @@ void compare_range(const Executor& exec, const stopwatch& time, int first, int l
 
 /// Prints the table. Throws if a flag or a solution is wrong.
 template <class Executor>
-void compare_mixed_with_uniform(int argc, char** argv, const Executor& exec, const stopwatch& time,
+void compare_mixed_with_uniform(command_line arguments, const Executor& exec, const stopwatch& time,
                                 int default_entries, int default_samples) {
-  command_line arguments{argc, argv};
   const auto firsts = arguments.take_positive("first", {1, 1, 2, 16});
   const auto lasts = arguments.take_positive("last", {8, 32, 100, 64});
   const size_type entries = arguments.take_positive("entries", {default_entries}).back();

@@ -6,14 +6,12 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <functional>
 #include <map>
 #include <optional>
 #include <string>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -22,7 +20,7 @@
 #include "direct/heap_peak.hpp"
 #include "distributed/cube_share.hpp"
 #include "distributed/traffic.hpp"
-#include "support/mpi_main.hpp"
+#include "distributed/world.hpp"
 
 namespace saddle::bench {
 namespace {
@@ -114,39 +112,24 @@ class experiment {
   int ranks_ = 0;
 };
 
-/// Ranks that sit a round out sleep, since there may be many more ranks than cores.
-void rest_until_all_arrive() {
-  MPI_Request barrier = MPI_REQUEST_NULL;
-  MPI_Ibarrier(MPI_COMM_WORLD, &barrier);
-  for (int done = 0; MPI_Test(&barrier, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0;) {
-    std::this_thread::sleep_for(std::chrono::milliseconds{20});
-  }
-}
-
 void run(command_line arguments) {
   const int side = arguments.take_positive("side", {16}).back();
   arguments.require_all_taken();
-  int rank = 0;
-  int ranks = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  if (rank == 0) {
-    std::printf(
-        "%d^3 rows a rank. Each count is the most of any rank; memory is the peak of new bytes.\n"
-        "Growth is in bytes, over the table before. Its target is 1 beyond 27 ranks, where one\n"
-        "has all 26 neighbours, but for each level that multigrid adds.\n\n"
-        "%5s  %-17s %11s %11s %11s %11s %11s %7s\n",
-        side, "ranks", "", "messages", "bytes", "memory", "reductions", "gathered", "growth");
-  }
+  say("%d^3 rows a rank. Each count is the most of any rank; memory is the peak of new bytes.\n"
+      "Growth is in bytes, over the table before. Its target is 1 beyond 27 ranks, where one\n"
+      "has all 26 neighbours, but for each level that multigrid adds.\n\n"
+      "%5s  %-17s %11s %11s %11s %11s %11s %7s\n",
+      side, "ranks", "", "messages", "bytes", "memory", "reductions", "gathered", "growth");
   history last;
-  for (int cuts = 1; cuts * cuts * cuts <= ranks; ++cuts) {
+  for (int cuts = 1; cuts * cuts * cuts <= world_size(); ++cuts) {
     MPI_Comm team = MPI_COMM_NULL;
-    MPI_Comm_split(MPI_COMM_WORLD, rank < cuts * cuts * cuts ? 0 : MPI_UNDEFINED, rank, &team);
+    MPI_Comm_split(MPI_COMM_WORLD, world_rank() < cuts * cuts * cuts ? 0 : MPI_UNDEFINED,
+                   world_rank(), &team);
     if (team != MPI_COMM_NULL) {
       const experiment done{team, cuts, side, last};
       MPI_Comm_free(&team);
     }
-    rest_until_all_arrive();
+    sleep_until_all_arrive();
   }
 }
 

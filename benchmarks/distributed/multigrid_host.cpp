@@ -16,8 +16,8 @@
 #include <saddle/core/error.hpp>
 
 #include "distributed/sides.hpp"
+#include "distributed/world.hpp"
 #include "elasticity/problems.hpp"
-#include "support/mpi_main.hpp"
 
 namespace saddle::bench {
 namespace {
@@ -60,10 +60,7 @@ element_problem with_jumps(element_problem problem, int side) {
 int iterations_on(MPI_Comm ranks, const element_problem& whole) {
   const rank_problem problem{ranks, whole};
   const rank_solution found = solve_across_ranks(problem, {ranks, true});
-  std::vector<double> x(problem.order);
-  std::ranges::copy(found.x, x.begin() + problem.owned.first);
-  MPI_Allreduce(MPI_IN_PLACE, x.data(), problem.order, MPI_DOUBLE, MPI_SUM, ranks);
-  const double residual = whole.relative_residual(x);
+  const double residual = whole.relative_residual(problem.whole_vector(found.x));
   detail::require(residual <= 2 * solve_tolerance, "the residual is ", residual);
   return found.figures.iterations;
 }
@@ -72,16 +69,11 @@ void run(command_line arguments) {
   const int side = arguments.take_positive("side", {48}).back();
   const int across = arguments.take_positive("across", {8}).back();
   arguments.require_all_taken();
-  int rank = 0;
-  int ranks = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  if (rank == 0) {
-    std::printf("%-24s %9s %7s %3d ranks  ratio  target\n", "", "unknowns", "1 rank", ranks);
-  }
+  const int ranks = world_size();
+  say("%-24s %9s %7s %3d ranks  ratio  target\n", "", "unknowns", "1 rank", ranks);
   const auto compare = [&](const char* name, const element_problem& whole) {
     const int on_all = iterations_on(MPI_COMM_WORLD, whole);
-    if (rank == 0) {
+    if (world_rank() == 0) {
       const int on_one = iterations_on(MPI_COMM_SELF, whole);
       std::printf("%-24s %9d %7d %9d %6.2f    1.30\n", name, whole.unknown_count(), on_one, on_all,
                   static_cast<double>(on_all) / on_one);

@@ -14,7 +14,7 @@
 #include <saddle/distributed.hpp>
 
 #include "distributed/cube_share.hpp"
-#include "support/plain_main.hpp"
+#include "distributed/world.hpp"
 
 namespace saddle::bench {
 namespace {
@@ -57,6 +57,7 @@ void compare_all(int side, int rounds) {
   const auto across = plan_rank();
   auto a = serial.assemble(exec, cube.values());
   auto d = across.assemble(exec, cube.values());
+  std::ranges::fill(d.values(), 0);  // so that only a refresh can pass the check
   compare(
       "refresh", 3 * rounds, [&] { serial.refresh(exec, cube.values(), a.values()); },
       [&] { across.refresh(exec, cube.values(), d); });
@@ -83,8 +84,5 @@ void run(command_line arguments) {
 }  // namespace saddle::bench
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
-  const int status = saddle::bench::plain_main(argc, argv, saddle::bench::run);
-  MPI_Finalize();
-  return status;
+  return saddle::bench::mpi_main(argc, argv, saddle::bench::run);
 }

@@ -4,7 +4,6 @@
 #include <mpi.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <cstddef>
 #include <cstdio>
@@ -14,14 +13,15 @@
 #include <limits>
 #include <span>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include <saddle/core/error.hpp>
 
 #include "distributed/sides.hpp"
+#include "distributed/world.hpp"
 #include "elasticity/problems.hpp"
 #include "support/command_line.hpp"
+#include "support/peer_blas.hpp"
 #include "support/petsc.hpp"
 #include "support/plain_main.hpp"
 
@@ -40,23 +40,6 @@ struct request {
   int rounds;
   bool counts_cpu;
 };
-
-template <class... Values>
-void say(const char* format, Values... values) {
-  int rank = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  if (rank == 0) {
-    std::printf(format, values...);
-    std::fflush(stdout);
-  }
-}
-
-std::vector<double> whole_vector(const rank_problem& problem, const std::vector<double>& part) {
-  std::vector<double> whole(problem.order);
-  std::ranges::copy(part, whole.begin() + problem.owned.first);
-  MPI_Allreduce(MPI_IN_PLACE, whole.data(), problem.order, MPI_DOUBLE, MPI_SUM, problem.ranks);
-  return whole;
-}
 
 /// Each figure of a side, from the round in which it was least.
 struct measurement {
@@ -88,17 +71,17 @@ void measure(const element_problem& whole, const rank_problem& problem, int roun
     std::ranges::for_each(sides, &measurement::take_round);
   }
   say("%s", "refresh ms  SpMV ms    plan assemble  set-up   solve total s iterations  residual\n");
-  const std::vector<double> product = whole_vector(problem, sides.front().best.product);
+  const std::vector<double> product = problem.whole_vector(sides.front().best.product);
   const double largest =
       std::abs(std::ranges::max(product, {}, [](double y) { return std::abs(y); }));
   for (measurement& side : sides) {
-    side.residual = whole.relative_residual(whole_vector(problem, side.best.x));
+    side.residual = whole.relative_residual(problem.whole_vector(side.best.x));
     const solve_figures& took = side.best.figures;
     say("%10.2f %8.3f %7.3f %8.3f %7.3f %7.3f %7.3f %10d %9.1e  %s\n", 1e3 * took.refresh,
         1e3 * side.best.product_time, took.planning, took.assembly, took.setup, took.solve,
         took.total(), took.iterations, side.residual, side.name.c_str());
     detail::require(
-        std::ranges::equal(whole_vector(problem, side.best.product), product,
+        std::ranges::equal(problem.whole_vector(side.best.product), product,
                            [&](double a, double b) { return std::abs(a - b) <= 1e-12 * largest; }),
         "the product of ", side.name, " differs");
   }
@@ -165,15 +148,6 @@ void compare_with_serial(const element_problem& whole, const request& asked) {
       times.refresh, times.product, times.whole, times.solver);
 }
 
-/// A barrier that leaves the cores to the rank that works.
-void sleep_until_all_arrive() {
-  MPI_Request barrier = MPI_REQUEST_NULL;
-  MPI_Ibarrier(MPI_COMM_WORLD, &barrier);
-  for (int done = 0; done == 0; MPI_Test(&barrier, &done, MPI_STATUS_IGNORE)) {
-    std::this_thread::sleep_for(std::chrono::milliseconds{10});
-  }
-}
-
 void run(command_line arguments) {
   const name_filter problems{arguments, "problem", {"cantilever", "poisson"}};
   const name_filter peers{arguments, "peer", {"petsc", "serial"}};
@@ -185,20 +159,17 @@ void run(command_line arguments) {
   arguments.require_all_taken();
 
   const petsc::runtime running;
-  int rank = 0;
-  int rank_count = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &rank_count);
+  say("PETSc's BLAS is %s.\n", use_one_blas_thread().c_str());
   const auto compare = [&](const char* name, element_problem (*make)(int), int usual_size) {
     if (!problems.has(name)) {
       return;
     }
     const element_problem whole = make(size > 0 ? size : usual_size);
     if (peers.has("petsc")) {
-      say("\n%s, %d unknowns, on %d ranks\n", name, whole.unknown_count(), rank_count);
+      say("\n%s, %d unknowns, on %d ranks\n", name, whole.unknown_count(), world_size());
       compare_with_petsc(whole, asked);
     }
-    if (peers.has("serial") && rank == 0) {
+    if (peers.has("serial") && world_rank() == 0) {
       say("\n%s, %d unknowns, on one rank\n", name, whole.unknown_count());
       try {
         compare_with_serial(whole, asked);

@@ -80,6 +80,14 @@ struct rank_problem {
     }
   }
 
+  /// Collective. Every rank gets all the ranks' parts.
+  [[nodiscard]] std::vector<double> whole_vector(const std::vector<double>& part) const {
+    std::vector<double> whole(order);
+    std::ranges::copy(part, whole.begin() + owned.first);
+    MPI_Allreduce(MPI_IN_PLACE, whole.data(), order, MPI_DOUBLE, MPI_SUM, ranks);
+    return whole;
+  }
+
  private:
   static mpi::slice scaled(mpi::slice part, int by) { return {part.first * by, part.size * by}; }
 

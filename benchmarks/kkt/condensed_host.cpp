@@ -6,15 +6,12 @@
 
 #include <benchmark/benchmark.h>
 
-#ifdef SADDLE_WITH_EIGEN
-#include <Eigen/SparseCore>
-#endif
-
 #include <filesystem>
 #include <string>
 #include <vector>
 
 #include "kkt/condensed_problem.hpp"
+#include "support/eigen_peer.hpp"
 #include "support/host_timing.hpp"
 #include "support/read_pattern.hpp"
 
@@ -36,25 +33,21 @@ void time_refresh(benchmark::State& state, const host_executor& exec,
 /// Eigen has no product into one triangle, so it builds both. Its J and J^T are made beforehand.
 void time_eigen(benchmark::State& state, const host_executor& /*exec*/,
                 const condensed_problem& problem) {
-  using sparse = Eigen::SparseMatrix<double, Eigen::RowMajor>;
   const auto mapped = [](const std::vector<double>& values) {
     return Eigen::Map<const Eigen::VectorXd>{values.data(), std::ssize(values)};
   };
-  const host_csr a = view(problem.matrix);
-  const sparse jacobian =
-      Eigen::Map<const sparse>{a.row_count(),          a.column_count(),   a.entry_count(),
-                               a.row_offsets().data(), a.columns().data(), a.values().data()};
-  const sparse transposed = jacobian.transpose();
-  const sparse hessian{mapped(problem.hessian).asDiagonal()};
-  const auto rebuild = [&]() -> sparse {
-    const sparse weighted = mapped(problem.weights()).asDiagonal() * jacobian;
-    const sparse product = transposed * weighted;
-    return hessian + sparse{mapped(problem.barrier).asDiagonal()} + product;
+  const eigen_csr jacobian = eigen_view_of(view(problem.matrix));
+  const eigen_csr transposed = jacobian.transpose();
+  const eigen_csr hessian{mapped(problem.hessian).asDiagonal()};
+  const auto rebuild = [&]() -> eigen_csr {
+    const eigen_csr weighted = mapped(problem.weights()).asDiagonal() * jacobian;
+    const eigen_csr product = transposed * weighted;
+    return hessian + eigen_csr{mapped(problem.barrier).asDiagonal()} + product;
   };
   const Eigen::VectorXd y = rebuild() * mapped(problem.by_column);
   detail::require(agree({y.begin(), y.end()}, problem.expected(true)), "the result is wrong");
   for ([[maybe_unused]] const auto iteration : state) {
-    sparse matrix = rebuild();
+    eigen_csr matrix = rebuild();
     benchmark::DoNotOptimize(matrix);
   }
 }

@@ -90,7 +90,13 @@ void time_refresh(cuda_case& row, prepared_system& system) {
     system.amg(exec, view(system.b), view(system.y));
     return system.y_lowers_energy(exec);
   };
-  row.measure({.call = [&] { system.amg.refresh(exec, view(system.a)); }, .check = still_serves});
+  const auto refresh = [&] { system.amg.refresh(exec, view(system.a)); };
+  // With its old values, the cycle would overshoot by this factor.
+  constexpr double growth = 64;
+  scale(exec, growth, system.a.values());
+  row.measure({.call = refresh, .check = still_serves});
+  scale(exec, 1 / growth, system.a.values());
+  refresh();
 }
 
 void add_cases(cuda_suite& suite) {

@@ -6,10 +6,6 @@
 
 #include <benchmark/benchmark.h>
 
-#ifdef SADDLE_WITH_EIGEN
-#include <Eigen/SparseCore>
-#endif
-
 #include <algorithm>
 #include <cstddef>
 #include <filesystem>
@@ -23,6 +19,7 @@
 
 #include "support/command_line.hpp"
 #include "support/counting_resource.hpp"
+#include "support/eigen_peer.hpp"
 #include "support/host_timing.hpp"
 #include "support/problems.hpp"
 #include "support/read_pattern.hpp"
@@ -148,18 +145,11 @@ void time_eigen(benchmark::State& state, const host_executor& /*exec*/,
     triplets.emplace_back(coo.rows()[k], coo.columns()[k], coo.values()[k]);
   }
   const auto assemble = [&] {
-    Eigen::SparseMatrix<double, Eigen::RowMajor> matrix{coo.row_count(), coo.column_count()};
+    eigen_csr matrix{coo.row_count(), coo.column_count()};
     matrix.setFromTriplets(triplets.begin(), triplets.end());
     return matrix;
   };
-  {
-    const auto matrix = assemble();
-    problem.check({matrix.rows(),
-                   matrix.cols(),
-                   {matrix.outerIndexPtr(), matrix.rows() + 1},
-                   {matrix.innerIndexPtr(), matrix.nonZeros()},
-                   {matrix.valuePtr(), matrix.nonZeros()}});
-  }
+  problem.check(csr_view_of(assemble()));
   for ([[maybe_unused]] const auto iteration : state) {
     auto matrix = assemble();
     benchmark::DoNotOptimize(matrix);

@@ -41,6 +41,13 @@ struct device_case : placed_problem<cuda_executor> {
     row.measure({.call = call, .check = [&] { return is_right(a); }});
   }
 
+  /// `a` is cleared first, so that only a refresh can pass the check.
+  template <class Matrix>
+  void measure_refresh(Matrix& a, const std::function<void()>& call) {
+    detail::set_bytes(exec, a.values().data(), 0, sizeof(double) * a.values().size());
+    measure(a, call);
+  }
+
   cuda_case& row;
   cuda_executor exec;
   coo_matrix<double, device_space> triplets;
@@ -57,19 +64,19 @@ void plan_elements(device_case& c) {
 void refresh_triplets(device_case& c) {
   const assembly_plan plan{c.exec, c.triplets.pattern()};
   auto a = plan.assemble(c.exec, c.matrices());
-  c.measure(a, [&] { plan.refresh(c.exec, c.matrices(), a.values()); });
+  c.measure_refresh(a, [&] { plan.refresh(c.exec, c.matrices(), a.values()); });
 }
 
 void refresh_elements(device_case& c) {
   const auto plan = c.plan_elements(c.exec);
   auto a = plan.assemble(c.exec, c.matrices());
-  c.measure(a, [&] { plan.refresh(c.exec, c.matrices(), a.values()); });
+  c.measure_refresh(a, [&] { plan.refresh(c.exec, c.matrices(), a.values()); });
 }
 
 void refresh_blocks(device_case& c) {
   const auto plan = c.plan_elements(c.exec);
   auto a = plan.assemble_blocks(c.exec, c.matrices());
-  c.measure(a, [&] { plan.refresh_blocks(c.exec, c.matrices(), a.values()); });
+  c.measure_refresh(a, [&] { plan.refresh_blocks(c.exec, c.matrices(), a.values()); });
 }
 
 void spmv_csr(device_case& c) {

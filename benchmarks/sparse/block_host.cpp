@@ -5,6 +5,8 @@
 
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
+
 #include <saddle/sparse.hpp>
 
 #include "sparse/element_problem.hpp"
@@ -65,31 +67,36 @@ void time_call(benchmark::State& state, placed_problem<host_executor>& placed, c
   detail::require(placed.is_right(a), "the result is wrong");
 }
 
+/// `a` is cleared first, so that only a refresh can pass the check.
+template <class Matrix, class Refresh>
+void time_refresh(benchmark::State& state, placed_problem<host_executor>& placed, Matrix a,
+                  const Refresh& refresh) {
+  std::ranges::fill(a.values(), 0);
+  time_call(state, placed, a, [&] { refresh(a.values()); });
+}
+
 void scalar_refresh(benchmark::State& state, const host_executor& exec,
                     const element_problem& problem) {
   placed_problem placed{exec, problem};
   const auto plan = plan_triplets(exec, problem);
   const auto matrices = view(problem.triplets.values);
-  auto a = plan.assemble(exec, matrices);
-  time_call(state, placed, a, [&] { plan.refresh(exec, matrices, a.values()); });
+  time_refresh(state, placed, plan.assemble(exec, matrices),
+               [&](auto values) { plan.refresh(exec, matrices, values); });
 }
 
+template <bool InBlocks>
 void element_refresh(benchmark::State& state, const host_executor& exec,
                      const element_problem& problem) {
   placed_problem placed{exec, problem};
   const auto plan = placed.plan_elements(exec);
   const auto matrices = view(problem.triplets.values);
-  auto a = plan.assemble(exec, matrices);
-  time_call(state, placed, a, [&] { plan.refresh(exec, matrices, a.values()); });
-}
-
-void block_refresh(benchmark::State& state, const host_executor& exec,
-                   const element_problem& problem) {
-  placed_problem placed{exec, problem};
-  const auto plan = placed.plan_elements(exec);
-  const auto matrices = view(problem.triplets.values);
-  auto a = plan.assemble_blocks(exec, matrices);
-  time_call(state, placed, a, [&] { plan.refresh_blocks(exec, matrices, a.values()); });
+  if constexpr (InBlocks) {
+    time_refresh(state, placed, plan.assemble_blocks(exec, matrices),
+                 [&](auto values) { plan.refresh_blocks(exec, matrices, values); });
+  } else {
+    time_refresh(state, placed, plan.assemble(exec, matrices),
+                 [&](auto values) { plan.refresh(exec, matrices, values); });
+  }
 }
 
 /// Times the product with `convert(csr)`.
@@ -112,8 +119,8 @@ void add_rows(suite& rows, command_line& arguments) {
       rows.add(name, make, "plan_triplets", scalar_planning, threads);
       rows.add(name, make, "plan_elements", element_planning, threads);
       rows.add(name, make, "refresh_triplets", scalar_refresh, threads);
-      rows.add(name, make, "refresh_elements", element_refresh, threads);
-      rows.add(name, make, "refresh_blocks", block_refresh, threads);
+      rows.add(name, make, "refresh_elements", element_refresh<false>, threads);
+      rows.add(name, make, "refresh_blocks", element_refresh<true>, threads);
       rows.add(name, make, "spmv_csr",
                product_route([](auto exec, auto a) { return csr_matrix{exec, a}; }), threads);
       rows.add(name, make, "spmv_blocks",

@@ -6,16 +6,13 @@
 
 #include <benchmark/benchmark.h>
 
-#ifdef SADDLE_WITH_EIGEN
-#include <Eigen/SparseCore>
-#endif
-
 #include <filesystem>
 #include <string>
 #include <vector>
 
 #include <saddle/sparse.hpp>
 
+#include "support/eigen_peer.hpp"
 #include "support/host_timing.hpp"
 #include "support/product_problem.hpp"
 #include "support/read_pattern.hpp"
@@ -51,10 +48,7 @@ void time_planned(benchmark::State& state, const host_executor& exec,
 #ifdef SADDLE_WITH_EIGEN
 void time_eigen(benchmark::State& state, const host_executor& exec,
                 const product_problem& problem) {
-  const host_csr a = view(problem.matrix);
-  const Eigen::Map<const Eigen::SparseMatrix<double, Eigen::RowMajor>> matrix{
-      a.row_count(),          a.column_count(),   a.entry_count(),
-      a.row_offsets().data(), a.columns().data(), a.values().data()};
+  const auto matrix = eigen_view_of(view(problem.matrix));
   Eigen::setNbThreads(exec.threads());
   time_product(state, problem, [&](auto x, auto y) {
     Eigen::Map<Eigen::VectorXd>{y.data(), y.size()}.noalias() =

@@ -6,10 +6,7 @@
 
 #include <benchmark/benchmark.h>
 
-#ifdef SADDLE_WITH_EIGEN
-#include <Eigen/SparseCore>
-#endif
-
+#include <algorithm>
 #include <filesystem>
 #include <string>
 
@@ -17,6 +14,7 @@
 
 #include "sparse/square_problems.hpp"
 #include "support/counting_resource.hpp"
+#include "support/eigen_peer.hpp"
 #include "support/host_timing.hpp"
 #include "support/product_problem.hpp"
 #include "support/read_pattern.hpp"
@@ -43,6 +41,7 @@ void time_refresh(benchmark::State& state, const host_executor& exec,
                   const product_problem& problem) {
   const host_csr a = view(problem.matrix);
   auto square = product(exec, a, a);
+  std::ranges::fill(square.values(), 0);  // so that only a refresh can pass the check
   for ([[maybe_unused]] const auto iteration : state) {
     refresh_product(exec, a, a, view(square));
     benchmark::ClobberMemory();
@@ -55,11 +54,7 @@ void time_refresh(benchmark::State& state, const host_executor& exec,
 template <bool Pruned>
 void time_eigen(benchmark::State& state, const host_executor& /*exec*/,
                 const product_problem& problem) {
-  using eigen_csr = Eigen::SparseMatrix<double, Eigen::RowMajor>;
-  const host_csr a = view(problem.matrix);
-  const eigen_csr matrix =
-      Eigen::Map<const eigen_csr>{a.row_count(),          a.column_count(),   a.entry_count(),
-                                  a.row_offsets().data(), a.columns().data(), a.values().data()};
+  const eigen_csr matrix = eigen_view_of(view(problem.matrix));
   const auto multiply = [&]() -> eigen_csr {
     if constexpr (Pruned) {
       return (matrix * matrix).pruned();
@@ -67,15 +62,7 @@ void time_eigen(benchmark::State& state, const host_executor& /*exec*/,
       return matrix * matrix;
     }
   };
-  {
-    const eigen_csr square = multiply();
-    const host_csr found{square.rows(),
-                         square.cols(),
-                         {square.outerIndexPtr(), square.rows() + 1},
-                         {square.innerIndexPtr(), square.nonZeros()},
-                         {square.valuePtr(), square.nonZeros()}};
-    detail::require(is_square_of(problem, found), "the result is wrong");
-  }
+  detail::require(is_square_of(problem, csr_view_of(multiply())), "the result is wrong");
   for ([[maybe_unused]] const auto iteration : state) {
     benchmark::DoNotOptimize(multiply().valuePtr());
   }

@@ -5,24 +5,16 @@
 //   --threads=N    (all)
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <cstdio>
-#include <functional>
 #include <string>
 
 #include "support/plain_main.hpp"
+#include "support/wall_clock.hpp"
 #include "vector/scenario_work.hpp"
 
 namespace saddle::bench {
 namespace {
-
-double microseconds_of(const std::function<void()>& call) {
-  const auto start = std::chrono::steady_clock::now();
-  call();
-  return std::chrono::duration<double, std::micro>{std::chrono::steady_clock::now() - start}
-      .count();
-}
 
 void run(command_line arguments) {
   const host_executor exec{arguments.take_positive("threads", {host_executor{}.threads()}).back()};
@@ -42,8 +34,8 @@ void run(command_line arguments) {
       double together = HUGE_VAL;
       double singly = HUGE_VAL;
       for (int round = 0; round < 7; ++round) {
-        together = std::min(together, microseconds_of(routes.together));
-        singly = std::min(singly, microseconds_of(loop));
+        together = std::min(together, wall_microseconds_of(routes.together));
+        singly = std::min(singly, wall_microseconds_of(loop));
       }
       std::printf("%-12s %-16s %12.0f %12.0f %7.2f\n", shape.name().c_str(), operation.c_str(),
                   together, singly, singly / together);
