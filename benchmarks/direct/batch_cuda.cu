@@ -5,9 +5,11 @@
 //   --members=N   1,024 by default
 //
 // The share of copy bandwidth counts each member's matrix and factors once. Our times include the
-// checks and the refinement, and cuDSS's have neither. With PTXSIM_TIME the times are estimates,
-// and under PTXSIM_SCALE=K a K-th of the members run.
+// checks and the refinement, and cuDSS refines only if it must. With PTXSIM_TIME the times are
+// estimates, and under PTXSIM_SCALE=K a K-th of the members run.
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
@@ -70,7 +72,8 @@ class batch_trial {
     const double refactoring =
         seconds_of([&] { many.refactor(exec_, view(values), view(status)); });
     const double solving = seconds_of([&] { many.solve_factored(exec_, view(b), view(x)); });
-    require_solved(to_host(exec_, x), 1e-13, "saddle");
+    const double worst = worst_error(to_host(exec_, x));
+    detail::require(worst < 1e-13, problem_.name, ": the backward error is ", worst);
     const size_type factor_entries = direct.factor_entry_count();
     std::printf("%s: %d members, %.1f entries of L + U a row, largest front %d\n",
                 problem_.name.c_str(), count * scale_,
@@ -89,7 +92,11 @@ class batch_trial {
       std::printf("  one sparse_lu::refactor %.0f us: the batch is %.2fx a loop over it\n",
                   1e6 * one, one * count / refactoring);
     }
-    compare_with_cudss(refactoring, solving);
+#ifdef SADDLE_HAS_CUDSS
+    if (!device_.simulated()) {
+      compare_with_cudss(refactoring, solving);
+    }
+#endif
   }
 
  private:
@@ -112,35 +119,49 @@ class batch_trial {
            seconds_of([&] { saddle::copy(exec_, view(from), view(to)); });
   }
 
-  void require_solved(const std::vector<double>& x, double tolerance, const char* solver) const {
-    for (int member = 0; member < problem_.set_count(); ++member) {
+  /// NaN if any member's is.
+  [[nodiscard]] double worst_error(const std::vector<double>& x) const {
+    double worst = 0;
+    for (int member = 0; member < problem_.set_count() && !std::isnan(worst); ++member) {
       const double* const own = x.data() + size_type{member} * problem_.order();
-      const double error = problem_.backward_error(member, own, sides_.data());
-      detail::require(error < tolerance, solver, " has a backward error of ", error, " in member ",
-                      member, " of ", problem_.name);
+      worst = std::max(problem_.backward_error(member, own, sides_.data()), worst);
     }
+    return worst;
   }
 
-  void compare_with_cudss([[maybe_unused]] double refactoring, [[maybe_unused]] double solving) {
 #ifdef SADDLE_HAS_CUDSS
+  /// A setting that cuDSS refuses, or solves badly with, does not cost the others their times.
+  void compare_with_cudss(double refactoring, double solving) {
     constexpr double target_ratio = 1.5;
-    if (device_.simulated()) {
-      return;
+    constexpr double peer_goal = 1e-10;
+    const std::pair<const char*, cudss_settings> routes[]{
+        {"its defaults", {}},
+        {"minimum degree", {.minimum_degree = true}},
+        {"multiblock", {.multiblock = true}},
+        {"no pivoting", {.unpivoted = true}},
+        {"minimum degree, no pivoting", {.minimum_degree = true, .unpivoted = true}}};
+    for (const auto& [name, settings] : routes) {
+      try {
+        cudss_contender peer{exec_, problem_, sides_, CUDSS_MTYPE_GENERAL, settings};
+        peer.analyse();
+        peer.factor();
+        const double theirs = seconds_of([&] { peer.refactor(); });
+        double their_solve = 0;
+        bool is_accurate = false;
+        do {
+          their_solve = seconds_of([&] { peer.solve(); });
+          is_accurate = worst_error(peer.take_solution()) < peer_goal;
+        } while (!is_accurate && peer.refine_more());
+        detail::require(is_accurate, "its backward error stays above ", peer_goal);
+        std::printf("  cuDSS, %s: refactor %.0f us, %.2fx (target %.1fx); solve %.0f us, %.2fx\n",
+                    name, 1e6 * theirs, theirs / refactoring, target_ratio, 1e6 * their_solve,
+                    their_solve / solving);
+      } catch (const error& thrown) {
+        std::printf("  cuDSS, %s: %s\n", name, thrown.what());
+      }
     }
-    for (const bool minimum_degree : {false, true}) {
-      cudss_contender peer{
-          exec_, problem_, sides_, CUDSS_MTYPE_GENERAL, {.minimum_degree = minimum_degree}};
-      peer.analyse();
-      peer.factor();
-      const double theirs = seconds_of([&] { peer.refactor(); });
-      const double their_solve = seconds_of([&] { peer.solve(); });
-      require_solved(peer.take_solution(), 1e-10, "cuDSS");
-      std::printf("  cuDSS, %s: refactor %.0f us, %.2fx (target %.1fx); solve %.0f us, %.2fx\n",
-                  minimum_degree ? "minimum degree" : "its defaults", 1e6 * theirs,
-                  theirs / refactoring, target_ratio, 1e6 * their_solve, their_solve / solving);
-    }
-#endif
   }
+#endif
 
   timing_device& device_;
   cuda_executor exec_;

@@ -180,6 +180,7 @@ class lu_suite {
       each.error = problem.backward_error(count - 1, x.data(), rhs.data());
     }
     const entrant& best = fastest(field);
+    detail::require(best.counted_refactor() < never, problem.name, ": no peer is accurate");
     double theirs = never;
     for (int round = 0; round < rounds_; ++round) {
       keep_least(ours, [&] { many.refactor(planned.exec, view(problem.values), view(status)); });
