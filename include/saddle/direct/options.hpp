@@ -67,7 +67,7 @@ struct lu_options {
   std::size_t memory_limit = std::numeric_limits<std::size_t>::max();
   pivot_search pivoting = pivot_search::if_needed;
   /// `refactor` skips the probe if no pivot is small and no entry has grown. That is faster, but
-  /// verifies a singular matrix that has no small pivot.
+  /// verifies a singular matrix that has no small pivot. Batches ignore it.
   bool screen_first = false;
 };
 

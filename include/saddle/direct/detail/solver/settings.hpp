@@ -42,7 +42,8 @@ struct settings {
   matrix_kind kind;
   const call_names* calls;
   ldlt_options options;
-  bool always_probe = false;
+  /// As in `lu_options`.
+  bool screen_first = false;
 
   [[nodiscard]] bool is_definite() const { return kind == matrix_kind::definite; }
   [[nodiscard]] bool needs_pivoting() const { return kind >= matrix_kind::indefinite; }
@@ -91,7 +92,7 @@ inline settings settings_of(const cholesky_options& options) {
 inline settings settings_of(const lu_options& options) {
   const ldlt_options as_ldlt{options.ordering, options.refinement_steps,
                              options.refinement_tolerance, options.memory_limit, options.pivoting};
-  return checked({matrix_kind::nonsymmetric, &lu_calls, as_ldlt, !options.screen_first});
+  return checked({matrix_kind::nonsymmetric, &lu_calls, as_ldlt, options.screen_first});
 }
 
 }  // namespace saddle::detail::direct

@@ -84,7 +84,7 @@ inline rules rules_of(const settings& setup, const source& from, double componen
   return {setup.is_definite(),
           is_indefinite,
           is_indefinite && !from.keeps_small_pivots,
-          is_indefinite || setup.always_probe,
+          setup.needs_pivoting() && !setup.screen_first,
           setup.accepts_unverified(),
           setup.options.refinement_steps,
           setup.options.refinement_tolerance,

@@ -29,7 +29,7 @@ class lu_elimination {
 
   template <executor_for<Space> Executor>
   lu_elimination(const Executor& exec, lu_analysis from, const settings& setup)
-      : always_probes_{setup.always_probe},
+      : screen_first_{setup.screen_first},
         matrix_{exec, from},
         fronts_{exec, std::move(from.shape.tree)} {}
 
@@ -54,7 +54,7 @@ class lu_elimination {
 
   /// Even if the pivots pass the screen.
   [[nodiscard]] bool needs_probe(waiting waits) const {
-    return always_probes_ || waits == waiting::allowed;
+    return !screen_first_ || waits == waiting::allowed;
   }
 
   /// Also takes the pivots' census.
@@ -83,7 +83,7 @@ class lu_elimination {
     return {storage, inverse_diagonal_.data(), largest_.data()};
   }
 
-  bool always_probes_;
+  bool screen_first_;
   matched_matrix<Space, T> matrix_;
   lu_fronts<Space, T> fronts_;
   buffer<T, Space> inverse_diagonal_;
