@@ -148,6 +148,46 @@ TEST_F(ScenarioVectors, TakesComplexVectors) {
   EXPECT_TRUE(get(squares) == (complexes{{30, 0}, {8, 0}}));
 }
 
+// Past 512 slots a GPU tests for repeats, and goes another way if it finds one.
+TEST_F(ScenarioVectors, GathersAndScattersEachScenarioByOneList) {
+  for (const layout shape : {layout{0, 4}, {3, 0}, {1, 5}, {70, 5}, {9, 129}}) {
+    for (const bool repeats : {false, true}) {
+      SCOPED_TRACE(::testing::Message() << shape.length << (repeats ? " with repeats" : ""));
+      std::vector<int> list = selected_by(random_mask(random, shape.length));
+      if (repeats && !list.empty()) {
+        list.insert(list.end(), {-1, list.front()});
+      }
+      const size_type listed = std::ssize(list);
+      const reals spread = sixteenths(random, shape.size());
+      const reals packed = sixteenths(random, shape.count * listed);
+      reals gathered = packed;
+      reals summed = spread;
+      for (size_type k = 0; k < shape.count * listed; ++k) {
+        if (const int position = list[k % listed]; position >= 0) {
+          gathered[k] = spread[k / listed * shape.length + position];
+          summed[k / listed * shape.length + position] += packed[k];
+        }
+      }
+      const real_view picked = put(packed);
+      const real_view sums = put(spread);
+      gather(exec(), put(spread), same_for_all{put(list)}, picked);
+      scatter(exec(), put(packed), same_for_all{put(list)}, sums, combine::sum{});
+      EXPECT_EQ(get(picked), gathered);
+      EXPECT_EQ(get(sums), summed);
+    }
+  }
+}
+
+TEST_F(ScenarioVectors, RefusesAListThatDoesNotFitItsScenarios) {
+  const auto pick = [&](size_type from, const std::vector<int>& list, size_type to) {
+    gather(exec(), put(reals(from)), same_for_all{put(list)}, put(reals(to)));
+  };
+  EXPECT_TRUE(fails_with([&] { pick(12, {0, 1}, 5); }, "gather: indices has 2", "of 5 elements"));
+  EXPECT_TRUE(fails_with([&] { pick(13, {0, 1}, 6); }, "give 3 scenarios, but from has 13"));
+  EXPECT_TRUE(fails_with([&] { pick(12, {0, 1}, 0); }, "give 0 scenarios, but from has 12"));
+  expect_refused([&] { pick(12, {0, 4}, 6); }, "index 1 is 4, outside a vector of 4 elements");
+}
+
 TEST_F(ScenarioVectors, ReducesEachScenarioAsASerialLoopDoes) {
   for (const layout shape : layouts) {
     SCOPED_TRACE(shape.length);

@@ -7,6 +7,7 @@
 #include <saddle/core/config.hpp>
 #include <saddle/core/executor.hpp>
 #include <saddle/core/index.hpp>
+#include <saddle/core/scenarios.hpp>
 #include <saddle/vector/detail/arguments.hpp>
 #include <saddle/vector/detail/index_checks.hpp>
 #include <saddle/vector/detail/moves.hpp>
@@ -47,6 +48,17 @@ SADDLE_PER_TARGET void gather(const Executor& exec, array_view<U, Space> from,
                                                         to, combine);
 }
 
+/// The same in each of several scenarios, with positions that count from a scenario's start.
+/// Only enqueues: no wait and no allocation. Repeats bit for bit.
+template <detail::vec::writable T, detail::readable_as<T> U, detail::vec::list_index Index,
+          memory_space Space, executor_for<Space> Executor, combiner_for<T> Combine = combine::last>
+SADDLE_PER_TARGET void gather(const Executor& exec, array_view<U, Space> from,
+                              same_for_all<Index, Space> indices, array_view<T, Space> to,
+                              Combine combine = {}) {
+  detail::vec::move_listed_in_each<detail::vec::toward::packed>(
+      exec, "gather", from, at_indices(indices.values), to, combine);
+}
+
 /// to[indices[i]] = from[i]. Values that go to one element are combined in the list's order, with
 /// the same bits on both executors. An index of -1 drops its value.
 /// Only enqueues: no wait and no allocation. Repeats bit for bit.
@@ -68,6 +80,17 @@ SADDLE_PER_TARGET void scatter(const Executor& exec, array_view<U, Space> from,
                                array_view<T, Space> to, Combine combine = {}) {
   detail::vec::move_listed<detail::vec::toward::spread>(exec, "scatter", from, at_indices(indices),
                                                         to, combine);
+}
+
+/// The same in each of several scenarios, with positions that count from a scenario's start.
+/// Only enqueues: no wait and no allocation. Repeats bit for bit.
+template <detail::vec::writable T, detail::readable_as<T> U, detail::vec::list_index Index,
+          memory_space Space, executor_for<Space> Executor, combiner_for<T> Combine = combine::last>
+SADDLE_PER_TARGET void scatter(const Executor& exec, array_view<U, Space> from,
+                               same_for_all<Index, Space> indices, array_view<T, Space> to,
+                               Combine combine = {}) {
+  detail::vec::move_listed_in_each<detail::vec::toward::spread>(
+      exec, "scatter", from, at_indices(indices.values), to, combine);
 }
 
 /// Puts the elements of `from` that `where(mask)` or `unless(mask)` selects at the start of `to`,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <numeric>
 
@@ -10,10 +11,14 @@
 #include <saddle/core/detail/reduction.hpp>
 #include <saddle/core/detail/std_complex.hpp>
 #include <saddle/core/error.hpp>
+#include <saddle/core/scenarios.hpp>
+#include <saddle/detail/scan/host/shares.hpp>
 #include <saddle/vector/detail/host/listed.hpp>
 #include <saddle/vector/detail/host/moves.hpp>
 #include <saddle/vector/detail/index_checks.hpp>
 #include <saddle/vector/detail/mask_chunks.hpp>
+#include <saddle/vector/detail/scenario_slices.hpp>
+#include <saddle/vector/detail/shared/scenario_operands.hpp>
 #include <saddle/vector/detail/shared/selections.hpp>
 #include <saddle/vector/workspace.hpp>
 
@@ -28,6 +33,7 @@ struct mover {
   using value_type = T;
   static constexpr bool packs = Goal == toward::packed;
   static constexpr const char* packed_name = packs ? "to" : "from";
+  static constexpr const char* spread_name = packs ? "from" : "to";
 
   array_view<const T, Space> from;
   array_view<T, Space> to;
@@ -45,12 +51,14 @@ struct mover {
     to[packs ? rank : position] = value;
   }
 
+  /// The selection is of one of the spread vector's `scenarios`.
   template <class Executor, class Selection>
-  void check(const Executor& exec, const Selection& selection, const char* call) const {
+  void check(const Executor& exec, const Selection& selection, const char* call,
+             size_type scenarios = 1) const {
     refuse_std_complex<Space, Combine, T>();
     require_size(from, from.size(), call, "from");
     require_size(to, to.size(), call, "to");
-    vec::check_selection<false>(exec, selection, spread_size(), call);
+    vec::check_selection<false>(exec, selection, spread_size() / scenarios, call);
     require(!overlap(from, to), call, ": from and to overlap");
     require(!overlap(selection.array, to), call, ": the selection overlaps the output");
   }
@@ -74,17 +82,52 @@ struct move_one {
   }
 };
 
+/// `list` is a view of indices, or on a GPU a `repeated_list`.
+template <bool MayRepeat, class Executor, class List, class Mover>
+void move_at(const Executor& exec, const List& list, const Mover& move) {
+  if constexpr (MayRepeat && !Mover::packs) {
+    update_in_order(exec, list, move.to, moved_value<Mover>{move});
+  } else {
+    visit_listed(exec, list, move.spread_size(), move_one<Mover>{move});
+  }
+}
+
 template <toward Goal, class Executor, class U, class List, class T, class Space, class Combine>
 void move_listed(const Executor& exec, const char* call, array_view<U, Space> from,
                  const List& list, array_view<T, Space> to, const Combine& combine) {
-  using mover_type = mover<Goal, T, Space, Combine>;
-  const mover_type move{from, to, combine};
+  const mover<Goal, T, Space, Combine> move{from, to, combine};
   move.check(exec, list, call);
   require_size(list.array, move.packed_size(), call, "indices");
-  if constexpr (Goal == toward::spread && is_unchecked_list<List>) {
-    update_in_order(exec, list.array, to, moved_value<mover_type>{move});
+  vec::move_at<is_unchecked_list<List>>(exec, list.array, move);
+}
+
+/// One list serves each scenario, and its length tells their number.
+template <toward Goal, class Executor, class U, class Index, class T, class Space, class Combine>
+void move_listed_in_each(const Executor& exec, const char* call, array_view<U, Space> from,
+                         by_list<Index, Space> list, array_view<T, Space> to,
+                         const Combine& combine) {
+  using mover_type = mover<Goal, T, Space, Combine>;
+  const mover_type move{from, to, combine};
+  scenario_count scenarios{move.packed_size(), call};
+  scenarios.note(vec::laid_over(same_for_all{list.array}, move.packed_size()), "indices");
+  const size_type count = scenarios.get();
+  const bool fits =
+      count > 0 ? move.spread_size() % count == 0 : list.array.empty() || move.spread_size() == 0;
+  require(fits, call, ": ", move.packed_name, " and indices give ", count, " scenarios, but ",
+          move.spread_name, " has ", move.spread_size(), " elements");
+  if (count == 0) {
+    return;
+  }
+  move.check(exec, list, call, count);
+  if constexpr (std::same_as<Space, host_space>) {
+    const auto move_scenario = [&](const host_executor& on, size_type scenario) {
+      const mover_type part{scenario_slice{scenario, from.size() / count}.of(from),
+                            scenario_slice{scenario, to.size() / count}.of(to), combine};
+      vec::move_at<true>(on, list.array, part);
+    };
+    host_sparse::for_each_job(exec, count, list.array.size(), move_scenario);
   } else {
-    visit_listed(exec, list.array, move.spread_size(), move_one<mover_type>{move});
+    vec::move_at<true>(exec, repeat_list(exec, list, count, move.spread_size() / count), move);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <saddle/core/detail/cuda/fault.cuh>
 #include <saddle/core/detail/cuda/for_each.cuh>
 #include <saddle/core/detail/cuda/reduce.cuh>
+#include <saddle/core/detail/integer.hpp>
 #include <saddle/core/for_each.hpp>
 #include <saddle/core/reduce.hpp>
 #include <saddle/vector/detail/shared/selections.hpp>
@@ -24,6 +25,30 @@ __device__ inline void check_listed(size_type slot, size_type position, size_typ
   }
 }
 
+/// One list of positions in a scenario, read as a list of those in all the scenarios.
+template <class Index>
+struct repeated_list {
+  const Index* indices;
+  fixed_divisor listed;
+  size_type count;
+  size_type length;  // of a scenario
+
+  [[nodiscard]] SADDLE_HOST_DEVICE size_type size() const { return count * listed.value(); }
+
+  __device__ size_type operator[](size_type slot) const {
+    const size_type own_slot = listed.remainder(slot);
+    const size_type position = indices[own_slot];
+    check_listed(own_slot, position, length);
+    return position == no_position ? no_position : listed.quotient(slot) * length + position;
+  }
+};
+
+template <class Index>
+repeated_list<Index> repeat_list(const cuda_executor& /*exec*/, by_list<Index, device_space> list,
+                                 size_type count, size_type length) {
+  return {list.array.data(), fixed_divisor{list.array.size()}, count, length};
+}
+
 template <class Predicate>
 struct slot_if {
   Predicate holds;
@@ -39,9 +64,9 @@ size_type first_slot(const cuda_executor& exec, size_type count, const Predicate
   return saddle::reduce(exec, count, count, slot_if<Predicate>{holds, count}, combine::min{});
 }
 
-template <class Index, class Visit>
+template <class List, class Visit>
 struct visit_slot {
-  device_view<const Index> list;
+  List list;
   size_type size;
   Visit visit;
 
@@ -54,10 +79,9 @@ struct visit_slot {
   }
 };
 
-template <class Index, class Visit>
-void visit_listed(const cuda_executor& exec, device_view<const Index> list, size_type size,
-                  const Visit& visit) {
-  saddle::for_each(exec, list.size(), visit_slot<Index, Visit>{list, size, visit});
+template <class List, class Visit>
+void visit_listed(const cuda_executor& exec, List list, size_type size, const Visit& visit) {
+  saddle::for_each(exec, list.size(), visit_slot<List, Visit>{list, size, visit});
 }
 
 }  // namespace saddle::detail::vec

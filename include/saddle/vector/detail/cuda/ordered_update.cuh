@@ -32,14 +32,25 @@ inline constexpr int update_items = 8;
 /// The bits that number the slots of a batch, on a device of up to 4,096 multiprocessors.
 inline constexpr int batch_bits = 24;
 
+/// The part of a list that the grid takes at once.
+template <class List>
+struct list_batch {
+  List list;
+  size_type first;
+  size_type length;
+
+  [[nodiscard]] __device__ size_type size() const { return length; }
+  __device__ size_type operator[](size_type slot) const { return list[first + slot]; }
+};
+
 /// This thread's k-th slot, counted from the start of a batch.
 __device__ inline int slot_in_batch(int k) {
   return (static_cast<int>(blockIdx.x) * update_items + k) * update_threads + thread_index();
 }
 
 /// A position that the batch selects, the same for every thread; or none, if 32 samples miss.
-template <class Index>
-__device__ size_type sample_position(device_view<const Index> batch, size_type size) {
+template <class List>
+__device__ size_type sample_position(list_batch<List> batch, size_type size) {
   const size_type position = batch[batch.size() * lane_index() / warp_lanes];
   const unsigned hits = __ballot_sync(whole_warp, within(position, size));
   return hits == 0 ? no_position : shuffle_from(position, lowest_lane(hits));
@@ -111,9 +122,8 @@ __device__ void update_at_once(const size_type (&positions)[update_items], size_
 
 /// One block takes a slot for each thread. Slots queue by a hash of their position, and in each
 /// round the earliest of every queue has its turn.
-template <class Index, class T, class Value>
-__device__ void update_by_turns(device_view<const Index> batch, size_type first,
-                                device_view<T> output, const Value& value) {
+template <class List, class T, class Value>
+__device__ void update_by_turns(list_batch<List> batch, device_view<T> output, const Value& value) {
   constexpr int queue_bits = 12;
   __shared__ int queue_heads[1 << queue_bits];
   for (size_type tile = 0; tile < batch.size(); tile += update_threads) {
@@ -132,22 +142,23 @@ __device__ void update_by_turns(device_view<const Index> batch, size_type first,
       }
       __syncthreads();
       if (waiting && head == thread_index()) {
-        output[position] = value(first + slot, position);
+        output[position] = value(batch.first + slot, position);
         waiting = false;
       }
     }
   }
 }
 
-template <class Index, class T, class Value>
-__global__ __launch_bounds__(update_threads) void ordered_update_kernel(
-    const device_view<const Index> list, const device_view<T> output, const Value value) {
+template <class List, class T, class Value>
+__global__ __launch_bounds__(update_threads) void ordered_update_kernel(const List list,
+                                                                        const device_view<T> output,
+                                                                        const Value value) {
   const size_type length = size_type{gridDim.x} * update_threads * update_items;
   for (size_type first = 0; first < list.size(); first += length) {
     if (first > 0) {
       cooperative_groups::this_grid().sync();
     }
-    const device_view<const Index> batch{list.data() + first, smaller(length, list.size() - first)};
+    const list_batch<List> batch{list, first, smaller(length, list.size() - first)};
     size_type positions[update_items];
 #pragma unroll
     for (int k = 0; k < update_items; ++k) {
@@ -163,15 +174,15 @@ __global__ __launch_bounds__(update_threads) void ordered_update_kernel(
     if (witness != no_position && vec::are_distinct(positions, witness, output)) {
       vec::update_at_once(positions, first, output, value);
     } else if (block_index() == 0) {
-      vec::update_by_turns(batch, first, output, value);
+      vec::update_by_turns(batch, output, value);
     }
   }
 }
 
-template <class Index, class T, class Value>
-void update_in_order(const cuda_executor& exec, device_view<const Index> list,
-                     device_view<T> output, const Value& value) {
-  if (list.empty()) {
+template <class List, class T, class Value>
+void update_in_order(const cuda_executor& exec, List list, device_view<T> output,
+                     const Value& value) {
+  if (list.size() == 0) {
     return;
   }
   // A cooperative grid must be resident all at once, as one block on each multiprocessor is.
@@ -184,7 +195,7 @@ void update_in_order(const cuda_executor& exec, device_view<const Index> list,
       dim3{static_cast<unsigned>(blocks)}, dim3{update_threads}, 0, exec.stream(), &cooperative, 1};
   const device_scope scope{exec.device()};
   check_cuda(
-      cudaLaunchKernelEx(&config, ordered_update_kernel<Index, T, Value>, list, output, value),
+      cudaLaunchKernelEx(&config, ordered_update_kernel<List, T, Value>, list, output, value),
       "launch a kernel");
 }
 

@@ -64,5 +64,6 @@ void update_in_order(const host_executor& exec, host_view<const Index> list, hos
 SADDLE_DETAIL_CUDA_BACKEND_IS_IN("<saddle/vector.cuh>", first_slot)
 SADDLE_DETAIL_CUDA_BACKEND_IS_IN("<saddle/vector.cuh>", visit_listed)
 SADDLE_DETAIL_CUDA_BACKEND_IS_IN("<saddle/vector.cuh>", update_in_order)
+SADDLE_DETAIL_CUDA_BACKEND_IS_IN("<saddle/vector.cuh>", repeat_list)
 
 }  // namespace saddle::detail::vec
