@@ -45,6 +45,20 @@ TEST_F(LuFailures, AStructurallySingularMatrixNamesARow) {
   }
 }
 
+TEST_F(LuFailures, StoredZerosInShuffledRowsDoNotSwellTheFactor) {
+  random_draws draws{1};
+  const square_problem a = with_rows_shuffled(convection(on_cuda ? 10 : 20, 0.5), draws);
+  square_problem zeros = a;
+  for (square_entry& entry : zeros.entries) {
+    entry.value = 0;
+  }
+  EXPECT_TRUE(analyse_and_factor(solver_, zeros).structurally_singular);
+  const size_type entries = solver_.factor_entry_count();
+  ASSERT_EQ(factor(solver_, a).status, factor_status::verified);
+  expect_solves(solver_, a);
+  EXPECT_LE(entries, 2 * solver_.factor_entry_count());
+}
+
 TEST_F(LuFailures, ASingularMatrixLeavesThePlanForTheNext) {
   analyse_and_factor(solver_, dominant());
   const square_problem singular =
@@ -130,6 +144,27 @@ TEST_F(LuFailures, ASolveReplansIfGrowthStallsItsRefinement) {
   EXPECT_GT(to_host(exec(), solver.summary()).at(0).backward_error, error / 10);
   EXPECT_TRUE(solve(solver, side(3)).replanned);
   expect_solves(solver, with_corner(1e-12));
+}
+
+/// By the first matrix's scales, the last row outweighs all the others.
+TEST_F(LuFailures, ASolveReplansIfOldScalesHideTheRowsThatStall) {
+  const auto with = [](double corner, double unit) {
+    return square_from({{corner * unit, 0.7 * unit, 0.9 * unit, 0},
+                        {0.3 * unit, 1.1 * unit, 0.2 * unit, 0},
+                        {1.3 * unit, 0.4 * unit, 1.7 * unit, 0},
+                        {0, 0, 0, 1}},
+                       true);
+  };
+  const matrix first = on_executor(with(2, 0x1p60));
+  const std::vector<int> order = natural_order(4);
+  real_lu solver{{.refinement_steps = 1}};
+  solver.analyse(exec(), first.pattern(), view(order));
+  solver.factor(exec(), view(first));
+  const square_problem a = with(1e-12, 1);
+  ASSERT_FALSE(factor(solver, a).replanned);
+  const solved found = solve(solver, side(4));
+  EXPECT_TRUE(found.replanned);
+  EXPECT_LE(backward_error(a, side(4), found.x), accurate);
 }
 
 TEST_F(LuFailures, ACrowdOfVanishedRowsEndsTheSearch) {

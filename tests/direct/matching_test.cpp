@@ -94,6 +94,16 @@ TEST(Matching, ScalesLargeRandomMatricesOfAnyRange) {
   }
 }
 
+/// The best prices would slope across the mesh, and take a round for every other line of it.
+TEST(Matching, SettlesForNearlyTheBestOnAMeshWithStrongConvection) {
+  random_draws draws{1};
+  const matched_problem problem{with_rows_shuffled(convection(60, 5), draws)};
+  EXPECT_FALSE(problem.found.unmatched_row);
+  problem.expect_scales_prove_it_best();
+  const auto [least, most] = std::ranges::minmax(problem.found.scales.columns);
+  EXPECT_LE(most, 4 * least);
+}
+
 /// The only matching is one long path away from the greedy one, and its prices leave the range of a
 /// double.
 TEST(Matching, FollowsALongChainAndKeepsItsScalesFinite) {

@@ -14,7 +14,7 @@ namespace saddle {
 
 // NOLINTNEXTLINE(performance-enum-size): as wide as a batch's status, and 0 on success like it.
 enum class factor_status : int {
-  verified,       ///< solves can be trusted, and so can the inertia if there is one
+  verified,       ///< regular, with the right inertia; a solve tells its own backward error
   unverified,     ///< the planned pivots failed the probe; `factor` would search for better ones
   singular,       ///< to working precision; only `factor` can tell
   not_definite,   ///< Cholesky met a pivot that is not safely positive

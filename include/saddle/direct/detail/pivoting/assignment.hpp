@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -18,6 +19,10 @@
 // same entries again and again. So each round searches from all of them at once, moves the prices,
 // and then augments along as many paths without slack as it can find. Costs are coarse integers,
 // since ties make many paths equally short.
+//
+// Where the best prices slope across a mesh, as with convection, a round matches only a few rows
+// and yet crosses the whole mesh. It then starts again, and lets matched entries keep a little
+// slack.
 namespace saddle::detail::direct {
 
 class assignment {
@@ -35,7 +40,8 @@ class assignment {
         columns_(pattern.order()) {
     const std::int64_t with_columns_first = start_prices(first_priced::columns);
     if (start_prices(first_priced::rows) > with_columns_first) {
-      start_prices(first_priced::columns);
+      first_ = first_priced::columns;
+      start_prices(first_);
     }
   }
 
@@ -56,19 +62,18 @@ class assignment {
     }
   }
 
-  /// Matches as many rows as can be. If that is all of them, no matching costs less.
-  void solve() {
-    for (int row = 0; row < pattern_.order(); ++row) {
-      if (const int column = free_column_beside(row); column == none) {
-        free_rows_.push_back(row);
-      } else {
-        columns_[column].row = row;
+  /// Matches as many rows as can be. A matched entry's slack is at most the first of the ascending
+  /// `tolerances` at which the rounds do not stall, or else the last. If that is 0, no matching
+  /// of all the rows costs less.
+  void solve(std::span<const int> tolerances) {
+    for (const int tolerance : tolerances) {
+      tolerance_ = tolerance;
+      match_greedily();
+      if (run_rounds(tolerance != tolerances.back())) {
+        return;
       }
+      start_prices(first_);
     }
-    do {
-      while (augment_all()) {
-      }
-    } while (!free_rows_.empty() && move_prices());
   }
 
  private:
@@ -92,7 +97,35 @@ class assignment {
 
   enum class first_priced : bool { rows, columns };
 
-  /// Returns the slack that is left in all.
+  void match_greedily() {
+    free_rows_.clear();
+    for (int row = 0; row < pattern_.order(); ++row) {
+      if (const int column = free_column_beside(row); column == none) {
+        free_rows_.push_back(row);
+      } else {
+        columns_[column].row = row;
+      }
+    }
+  }
+
+  /// False if it gave up, after some rounds in a row that each matched few of the free rows.
+  bool run_rounds(bool may_give_up) {
+    constexpr int most_stalls = 4;
+    constexpr std::size_t least_share = 8;
+    int stalls = 0;
+    do {
+      const std::size_t were_free = free_rows_.size();
+      while (augment_all()) {
+      }
+      stalls = (were_free - free_rows_.size()) * least_share < were_free ? stalls + 1 : 0;
+      if (may_give_up && stalls == most_stalls) {
+        return false;
+      }
+    } while (!free_rows_.empty() && move_prices());
+    return true;
+  }
+
+  /// Forgets any matching. Returns the slack that is left in all.
   std::int64_t start_prices(first_priced first) {
     std::ranges::fill(row_prices_, 0);
     std::ranges::fill(columns_, column_state{});
@@ -135,7 +168,7 @@ class assignment {
   }
 
   [[nodiscard]] bool is_tight(int row, int slot) const {
-    return costs_[slot] != barred && slack_of(row, slot) == 0;
+    return costs_[slot] != barred && slack_of(row, slot) <= tolerance_;
   }
 
   [[nodiscard]] int free_column_beside(int row) const {
@@ -269,6 +302,8 @@ class assignment {
   std::vector<column_state> columns_;
   std::vector<int> free_rows_;
 
+  first_priced first_ = first_priced::rows;
+  int tolerance_ = 0;
   unsigned pass_ = 0;
   std::vector<path_step> path_;
   std::vector<int> reached_;

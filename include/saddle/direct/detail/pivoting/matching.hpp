@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -28,6 +29,9 @@ struct row_matching {
 
 /// What it costs to halve an entry.
 inline constexpr int cost_of_a_bit = 4;
+
+/// An entry with no more slack than this is large enough for a pivot.
+inline constexpr int most_slack = 6 * cost_of_a_bit;
 
 /// The exponent and two more bits are logarithm enough. A value that is not finite counts as 1.
 inline std::int16_t matching_cost(double size) {
@@ -57,7 +61,6 @@ inline std::vector<std::int16_t> matching_costs(const square_pattern& pattern,
 /// Whether, with the rows and the columns equilibrated, no diagonal entry is below about
 /// 1/128.
 inline bool has_sound_diagonal(const assignment& prices, int order) {
-  constexpr int most_slack = 6 * cost_of_a_bit;
   bool is_sound = true;
   for (int row = 0; is_sound && row < order; ++row) {
     is_sound = false;
@@ -134,7 +137,7 @@ inline row_matching match_rows(const square_pattern& pattern, std::span<const do
     std::iota(result.rows.begin(), result.rows.end(), 0);
     return result;
   }
-  best.solve();
+  best.solve(std::array{0, cost_of_a_bit, 3 * cost_of_a_bit, most_slack});
   auto spare_row = best.free_rows().begin();
   for (int column = 0; column < order; ++column) {
     const int row = best.row_of(column);

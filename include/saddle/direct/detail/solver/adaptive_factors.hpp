@@ -136,8 +136,8 @@ class adaptive_factors {
       const side_range sides{
           first, static_cast<int>(smaller(rhs.column_count() - first, work.width())), form};
       plans_.plan().solve(exec, rhs, sides, work, waiting::allowed);
-      const solve_result part = outcome_of(exec, work, sides.count);
-      if (has_stalled(exec, part) && replace_stalled_plan(exec, call)) {
+      const worst_side part = outcome_of(exec, work, sides.count);
+      if (has_stalled(exec, part, call) && replace_stalled_plan(exec, call)) {
         wide = {};
         wide = make_wide_workspace(exec, rhs.column_count() - first);
         continue;
@@ -162,6 +162,12 @@ class adaptive_factors {
  private:
   using workspace = solve_workspace<space, number>;
 
+  struct worst_side {
+    double backward_error = 0;
+    double componentwise_error = 0;
+    int refinement_steps = 0;
+  };
+
   [[nodiscard]] const settings& setup() const { return plans_.setup(); }
 
   /// Several sides share each pass over L. Empty if they must do with the plan's own workspace.
@@ -176,21 +182,45 @@ class adaptive_factors {
   }
 
   template <class Executor>
-  static solve_result outcome_of(const Executor& exec, workspace& work, int count) {
-    solve_result worst{0, 0, false};
+  static worst_side outcome_of(const Executor& exec, workspace& work, int count) {
+    worst_side worst;
     for (const side_progress& side :
          to_host(exec, array_view<side_progress, space>{work.progress(), count})) {
       worst.backward_error = combine::max{}(worst.backward_error, side.backward_error);
+      worst.componentwise_error = larger(worst.componentwise_error, side.componentwise_error);
       worst.refinement_steps = larger(worst.refinement_steps, side.steps);
     }
     return worst;
   }
 
   template <class Executor>
-  bool has_stalled(const Executor& exec, const solve_result& outcome) const {
-    return is_stalled(outcome.backward_error, setup().options.refinement_tolerance) &&
-           setup().may_search() && setup().options.refinement_steps > 0 &&
-           read_value(exec, &plans_.plan().control()->was_searched) == 0;
+  bool has_stalled(const Executor& exec, const worst_side& outcome, const char* call) const {
+    const auto may_replan = [&] {
+      return setup().may_search() && setup().options.refinement_steps > 0 &&
+             read_value(exec, &plans_.plan().control()->was_searched) == 0;
+    };
+    const double tolerance = setup().options.refinement_tolerance;
+    if (is_stalled(outcome.backward_error, tolerance)) {
+      return may_replan();
+    }
+    return is_stalled(outcome.componentwise_error / elimination::componentwise_allowance,
+                      tolerance) &&
+           may_replan() && scales_may_hide_errors(exec, call);
+  }
+
+  /// An LU keeps an earlier matrix's scales, by which a row that is badly solved can look
+  /// negligible. But a row whose terms are all rounding errors also has a large componentwise
+  /// error, so that alone is no reason to replan.
+  template <class Executor>
+  bool scales_may_hide_errors(const Executor& exec, const char* call) const {
+    if constexpr (elimination::is_symmetric) {
+      return false;
+    } else {
+      return read_value(exec, &plans_.plan().control()->pivots).findings != 0 &&
+             with_host_memory(call, "match the rows", [&] {
+               return !pivoting_.has_scales_for(copy_matrix(exec, nullptr, call));
+             });
+    }
   }
 
   /// The verified factors stay unless better ones are found. Part of the solution may have been

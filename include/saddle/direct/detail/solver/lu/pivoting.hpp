@@ -119,6 +119,10 @@ class lu_pivoting {
     if (was_used && !is_usable) {
       return;
     }
+    if (matching.unmatched_row) {
+      // Rows that are left over land anywhere, and their stored zeros could make the factor dense.
+      matching.rows = match_rows(plan_.pattern, std::vector(matrix.values.size(), 1.0)).rows;
+    }
     if (matching.rows == plan_.pivots.rows) {
       plans.plan().matrix().set_scales(exec, matching.scales);
     } else {
@@ -138,6 +142,13 @@ class lu_pivoting {
     }
     plan_.scales = std::move(matching.scales);
     is_matched_ = is_usable;
+  }
+
+  /// Whether the plan's scales weigh the rows and the columns about as the matrix's own would.
+  [[nodiscard]] bool has_scales_for(const lu_matrix_copy<T>& matrix) const {
+    const lu_scales own = matrix.match(plan_.pattern).scales;
+    return weigh_alike(plan_.scales.rows, own.rows) &&
+           weigh_alike(plan_.scales.columns, own.columns);
   }
 
   /// Matches and scales anew, and searches from there.

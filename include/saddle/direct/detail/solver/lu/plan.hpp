@@ -75,6 +75,15 @@ struct lu_matrix_copy {
   }
 };
 
+/// Whether two sets of scales differ by little more than a common factor.
+inline bool weigh_alike(const std::vector<double>& scales, const std::vector<double>& others) {
+  constexpr int most_bits = 6;
+  std::vector<int> shifts(scales.size());
+  std::ranges::transform(scales, others, shifts.begin(),
+                         [](double a, double b) { return std::ilogb(a) - std::ilogb(b); });
+  return shifts.empty() || std::ranges::max(shifts) - std::ranges::min(shifts) <= most_bits;
+}
+
 /// A search's complete order, in the caller's numbering.
 inline pivot_choice pivots_of(const lu_pivot_order& order, const lu_analysis& searched) {
   pivot_choice result{std::vector<int>(order.rows.size()), std::vector<int>(order.rows.size())};
