@@ -167,6 +167,23 @@ TEST_F(LuFailures, ASolveReplansIfOldScalesHideTheRowsThatStall) {
   EXPECT_LE(backward_error(a, side(4), found.x), accurate);
 }
 
+/// Each side is a column, so the solution is mostly rounding errors. The last block's small pivot
+/// fails the screen.
+TEST_F(LuFailures, RowsOfRoundingErrorsCauseNoReplan) {
+  square_problem a = convection(8, 0.7);
+  a.entries.insert(a.entries.end(), {{64, 64, 1}, {64, 65, 1}, {65, 64, 1}, {65, 65, 1 + 1e-8}});
+  a.order = 66;
+  real_lu solver{{.refinement_steps = 1}};
+  analyse_and_factor(solver, a);
+  for (int column = 0; column < 64; column += on_cuda ? 21 : 1) {
+    any_numbers b(a.order);
+    for (const square_entry& entry : a.entries) {
+      b[entry.row] += entry.column == column ? entry.value : 0.0;
+    }
+    EXPECT_FALSE(solve(solver, b).replanned) << "column " << column;
+  }
+}
+
 TEST_F(LuFailures, ACrowdOfVanishedRowsEndsTheSearch) {
   const int blocks = 150;
   square_problem a{2 * blocks + 1, {{2 * blocks, 2 * blocks, 1}}};
