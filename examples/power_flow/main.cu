@@ -27,7 +27,7 @@ constexpr const char* help =
 
 Makes up a transmission grid, and solves its power flow after the loss of each line.
 
-  BUSES        the size of the grid, 10 to 20000. The default is 2000.
+  BUSES        the size of the grid, 10 to 20000. The default is 1000.
   --seed       chooses the grid. The default is 1.
   --load       multiplies every load and generation, by up to 100. The default is 1.
   --memory     the most that a batch may take, in MB. The default, 3000, holds all the
@@ -110,7 +110,7 @@ void report(const power_flow::grid& network, const power_flow::study& found, dou
 }
 
 int run(const example::operands& given, const request& asked) {
-  const int buses = example::only_number(given, "the number of buses", {10, 20'000}, 2000);
+  const int buses = example::only_number(given, "the number of buses", {10, 20'000}, 1000);
   power_flow::grid network = power_flow::generate_grid(buses, asked.seed);
   for (power_flow::bus& each : network.buses) {
     each.active *= asked.load;

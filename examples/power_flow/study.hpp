@@ -64,8 +64,9 @@ saddle::sparse_lu<double, Space> plan_pivots(const Executor& exec, const model<S
         exec, with_tiny_diagonal(physics.numbering(), saddle::to_host(exec, flat.jacobians)));
   }
 
-  // Newton's next step mends a solve's rounding, so refinement would be wasted.
-  saddle::sparse_lu<double, Space> direct{{.refinement_steps = 0}};
+  // Newton's next step mends a solve's rounding, so the tolerance is lax. But without refinement, a
+  // case whose shared pivots nearly vanish could take a step that is wholly wrong.
+  saddle::sparse_lu<double, Space> direct{{.refinement_tolerance = 1e-10}};
   direct.analyse(exec, physics.pattern());
   if (direct.factor(exec, saddle::csr_view{physics.pattern(), view(flat.jacobians)}).status !=
       saddle::factor_status::verified) {

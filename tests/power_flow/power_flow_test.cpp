@@ -187,6 +187,11 @@ TEST_P(PowerFlowOnHost, SolvesGridsOfManySeedsAndSizes) {
   }
 }
 
+// Some of these cases pass the check with pivots so small that only refinement gives a sound step.
+TEST_P(PowerFlowOnHost, PoorPivotsLoseNoCase) {
+  EXPECT_TRUE(solve_and_check("100 --poor-pivots").study.diverged.empty());
+}
+
 TEST_P(PowerFlowOnHost, GivesTheSameBitsInSeveralBatchesWithinItsMemory) {
   const auto whole = solve_and_check("100");
   const auto parts = solve_and_check("100 --memory 2");
