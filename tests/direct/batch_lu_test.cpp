@@ -39,6 +39,24 @@ struct square_member {
     }
     return rows;
   }
+
+  /// max |b - A x| / max (|A| |x| + |b|), in the given units.
+  [[nodiscard]] long double unscaled_error(const numbers& b, const numbers& x) const {
+    long double largest_residual = 0;
+    long double largest_bound = 0;
+    for (int i = 0; i < order(); ++i) {
+      long double residual = b[i];
+      long double bound = std::fabs(b[i]);
+      for (int k = offsets[i]; k < offsets[i + 1]; ++k) {
+        const long double term = static_cast<long double>(values[k]) * x[columns[k]];
+        residual -= term;
+        bound += std::fabs(term);
+      }
+      largest_residual = std::max(largest_residual, std::fabs(residual));
+      largest_bound = std::max(largest_bound, bound);
+    }
+    return largest_residual / largest_bound;
+  }
 };
 
 template <class T>
@@ -241,6 +259,29 @@ TEST_F(LuBatch, RefinesAMemberWithASmallPivot) {
   refactor_all(unrefined, members);
   EXPECT_FALSE(is_near(solve_all(unrefined, drawn(2))[1],
                        dense_solution(members[1].dense(), drawn(2)), 1e-12));
+}
+
+TEST_F(LuBatch, ReportsAnErrorThatItsSharedScalesWouldHide) {
+  const int count = on_cuda ? 64 : 2000;
+  random_draws draws{2};
+  auto members = shuffled_members<double>(draws, 12, 0.25, count);
+  for (square_member<double>& a : members) {
+    for (double& value : a.values) {
+      value *= std::pow(10, draws.between(-8, 8));
+    }
+  }
+  auto many = batch_of(members[0], count);
+  const std::vector<int> status = refactor_all(many, members);
+  ASSERT_GT(std::ranges::count(status, verified), count / 10);
+  const numbers b = drawn(12);
+  const auto x = solve_all(many, b);
+  const numbers reported = to_host(exec(), many.backward_errors());
+  for (int member = 0; member < count; ++member) {
+    if (status[member] == verified) {
+      EXPECT_LT(members[member].unscaled_error(b, x[member]), 2 * reported[member] + 2e-14)
+          << member;
+    }
+  }
 }
 
 TEST_F(LuBatch, FailsJustTheOutagesThatIsland) {

@@ -78,11 +78,12 @@ TEST_F(Failures, ARefactorReportsInTheSummaryAndASolveRepairsIt) {
   const factor_summary* const address = indefinite_.summary().data();
   const symmetric_problem negative = from_rows({{-4}, {1, -4}, {1, 0, -4}, {0, 1, 1, -4}});
   EXPECT_EQ(counts(refactor(indefinite_, negative).inertia), counts(0, 4, 0));
-  EXPECT_TRUE(
-      fails_with([&] { static_cast<void>(indefinite_.inertia()); }, "sparse_ldlt::inertia"));
+  EXPECT_TRUE(fails_with([&] { static_cast<void>(indefinite_.inertia()); }, "sparse_ldlt::inertia",
+                         "summary()"));
 
   const numbers b = drawn(hard.order);
-  EXPECT_EQ(refactor(indefinite_, hard).status, factor_status::unverified);
+  EXPECT_STREQ(to_string(refactor(indefinite_, hard).status), "unverified");
+  EXPECT_STREQ(to_string(factor_status::stale), "stale");
   EXPECT_TRUE(all_nan(solve_factored(indefinite_, b)));
   const solved repaired = solve(indefinite_, b);
   EXPECT_TRUE(repaired.replanned);

@@ -2,6 +2,7 @@
 
 // What the sparse factorisations report.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -22,6 +23,13 @@ enum class factor_status : int {
   not_symmetric,  ///< `refactor` was given a full matrix whose triangles differ; `factor` throws
   stale,          ///< there are no factors yet, or a graph from before a replan was replayed
 };
+
+/// The enumerator's name.
+constexpr const char* to_string(factor_status status) noexcept {
+  constexpr std::array names{"verified",   "unverified",    "singular", "not_definite",
+                             "not_finite", "not_symmetric", "stale"};
+  return names[static_cast<std::size_t>(status)];
+}
 
 /// The outcome of the last factorisation and the last solve, as kept in the executor's memory.
 struct factor_summary {

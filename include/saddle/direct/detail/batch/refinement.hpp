@@ -34,7 +34,7 @@ struct solve_members {
     const real nan = all_lanes<real>(not_a_number);
     real errors = nan;
     if (g.crew.any(usable)) {
-      const numbering sides = is_transposed ? plan.column_numbering : plan.row_numbering;
+      const numbering sides = sides_of(plan);
       g.crew.for_each(0, plan.order, [&](int k) {
         const int row = sides.pivots[k];
         const number side =
@@ -72,6 +72,10 @@ struct solve_members {
   }
 
  private:
+  [[nodiscard]] SADDLE_HOST_DEVICE numbering sides_of(const tables& plan) const {
+    return is_transposed ? plan.column_numbering : plan.row_numbering;
+  }
+
   template <class Group, class Number>
   SADDLE_INLINE SADDLE_HOST_DEVICE static Number scaled(const Group& g, numbering order, int pivot,
                                                         const Number& value) {
@@ -120,29 +124,65 @@ struct solve_members {
     }
   }
 
+  template <class Real>
+  SADDLE_INLINE SADDLE_HOST_DEVICE static Real ratio(const Real& size, const Real& bound) {
+    return by_parts([](auto a, auto b) { return a == 0 ? a : a / b; }, size, bound);
+  }
+
+  /// The largest residual over the largest bound, with the rows weighted.
+  template <class Real>
+  struct normwise_error {
+    Real residual{};
+    Real bound{};
+
+    SADDLE_INLINE SADDLE_HOST_DEVICE void add(const Real& weight, const Real& row_residual,
+                                              const Real& row_bound) {
+      residual = worse_of(residual, weight * row_residual);
+      bound = worse_of(bound, weight * row_bound);
+    }
+
+    /// A barrier.
+    template <class Group>
+    [[nodiscard]] SADDLE_HOST_DEVICE Real of_all_rows(const Group& g) const {
+      const Real largest_residual = g.worst(residual);
+      return ratio(largest_residual, g.worst(bound));
+    }
+  };
+
   /// Leaves them in vector 1, and returns the backward errors.
   template <class Group, class Real>
-  SADDLE_HOST_DEVICE static Real find_residuals(const Group& g, const substitution<Group>& factors,
-                                                Real& componentwise) {
-    const auto ratio = [](const Real& size, const Real& bound) {
-      return by_parts([](auto a, auto b) { return a == 0 ? a : a / b; }, size, bound);
-    };
-    Real largest_bound{};
-    const Real largest_residual = g.worst(g.plan.order, [&](int row) {
+  SADDLE_HOST_DEVICE Real find_residuals(const Group& g, const substitution<Group>& factors,
+                                         Real& componentwise) const {
+    const tables& plan = g.plan;
+    normwise_error<Real> equilibrated;
+    normwise_error<Real> as_given;
+    g.crew.for_each(0, plan.order, [&](int row) {
       const auto found = factors.residual(row, g.vector(2)[row], g.vector(0));
       g.vector(1).set(row, found.value);
-      Real scale = all_lanes<Real>(1);
-      if (Group::family::is_symmetric && !g.how.scales_members) {
-        scale = by_lanes([](double diagonal) { return rescaled(1, diagonal); },
-                         magnitude_of(g.matrix()[g.plan.diagonal_places[row]]));
-      }
       const Real size = magnitude_of(found.value);
       componentwise = greater_of(ratio(size, found.bound), componentwise);
-      largest_bound = worse_of(largest_bound, scale * found.bound);
-      return scale * size;
+      Real scale = all_lanes<Real>(1);
+      if constexpr (!Group::family::is_symmetric) {
+        as_given.add(all_lanes<Real>(1 / sides_of(plan).scales[row]), size, found.bound);
+      } else if (!g.how.scales_members) {
+        scale = by_lanes([](double diagonal) { return rescaled(1, diagonal); },
+                         magnitude_of(g.matrix()[plan.diagonal_places[row]]));
+      }
+      equilibrated.add(scale, size, found.bound);
     });
     componentwise = g.worst(componentwise);
-    return ratio(largest_residual, g.worst(largest_bound));
+    const Real error = equilibrated.of_all_rows(g);
+    if constexpr (Group::family::is_symmetric) {
+      return error;
+    } else {
+      // The scales are another matrix's, so they can make a badly solved row look negligible.
+      return by_lanes(
+          [&](double shown, double hidden) {
+            return hidden > shown && is_stalled(hidden, g.how.refinement_tolerance) ? hidden
+                                                                                    : shown;
+          },
+          error, as_given.of_all_rows(g));
+    }
   }
 };
 

@@ -114,8 +114,8 @@ class factor_stages {
     inertia_ = {order_ - negative - zero, negative, zero};
   }
 
-  [[nodiscard]] kkt::inertia inertia(const char* call) const {
-    require(inertia_.has_value(), call, ": factor must come first");
+  [[nodiscard]] kkt::inertia inertia(const char* call, const char* advice = "") const {
+    require(inertia_.has_value(), call, ": factor must come first", advice);
     return *inertia_;
   }
 

@@ -35,8 +35,10 @@ inline const char* why_unsolvable(factor_status status) {
     case factor_status::stale:
       return "factor must come first: the last one did not finish, or a graph has since been "
              "replayed that was captured before the pivots changed";
+    case factor_status::not_finite:
+      return "the matrix is not finite, or its factors overflowed";
     default:
-      return "the matrix is singular or not finite";
+      return "the matrix is singular";
   }
 }
 
@@ -79,7 +81,9 @@ class checked_solver {
   }
 
   [[nodiscard]] factor_statistics statistics() const { return factors_.statistics(); }
-  [[nodiscard]] kkt::inertia inertia() const { return stages_.inertia(setup_.calls->inertia); }
+  [[nodiscard]] kkt::inertia inertia() const {
+    return stages_.inertia(setup_.calls->inertia, "; after refactor, read summary()");
+  }
 
   [[nodiscard]] kkt::triangle stored() const { return stages_.stored(); }
   [[nodiscard]] const Pivoting& pivoting() const { return factors_.pivoting(); }

@@ -51,7 +51,10 @@ class symmetric_pivoting {
 
   [[noreturn]] static void refuse_solve(const factor_summary& found, const char* reason,
                                         const char* call) {
-    fail(call, ": ", reason, "; its inertia counts ", found.inertia.zero, " as zero");
+    if (found.status == factor_status::singular) {
+      fail(call, ": ", reason, "; its inertia counts ", found.inertia.zero, " as zero");
+    }
+    fail(call, ": ", reason);
   }
 
   template <executor_for<Space> Executor>
