@@ -17,25 +17,8 @@ namespace saddle::detail::direct::batch {
 template <class Group>
 class elimination {
  public:
-  SADDLE_HOST_DEVICE explicit elimination(const Group& members) : g_{members} {}
-
-  SADDLE_INLINE SADDLE_HOST_DEVICE void run_job(int job) const {
-    const tables& plan = g_.plan;
-    const int end = plan.job_offsets[job + 1];
-    for (int phase = plan.job_offsets[job]; phase < end; ++phase) {
-      g_.crew.in_halves(
-          plan.tiles.phase_offsets[phase], plan.pivot_ends[phase],
-          plan.tiles.phase_offsets[phase + 1], [&](int k) { return begin(plan.tiles.tasks[k]); },
-          [&](sums& sum) { finish(sum); });
-      g_.crew.sync();
-    }
-  }
-
- private:
   using real = typename Group::real;
   using number = typename Group::number;
-
-  static constexpr bool is_symmetric = Group::family::is_symmetric;
 
   /// The tile of L, and for LU the transpose of its mirror image in U. A diagonal tile has no
   /// mirror image, so its task takes its columns of the border instead, which U keeps in its place.
@@ -45,9 +28,21 @@ class elimination {
     tile<number> above;
   };
 
+  SADDLE_HOST_DEVICE explicit elimination(const Group& members) : g_{members} {}
+
+  SADDLE_INLINE SADDLE_HOST_DEVICE void run_job(int job) const {
+    const tables& plan = g_.plan;
+    const int end = plan.job_offsets[job + 1];
+    for (int phase = plan.job_offsets[job]; phase < end; ++phase) {
+      g_.crew.in_halves(plan.tiles.phase_offsets[phase], plan.pivot_ends[phase],
+                        plan.tiles.phase_offsets[phase + 1], *this);
+      g_.crew.sync();
+    }
+  }
+
   /// All of a diagonal tile's work, and what the others can do before their pivots are known.
-  [[nodiscard]] SADDLE_INLINE SADDLE_HOST_DEVICE sums begin(const tile_task& task) const {
-    sums sum = sum_up(task);
+  [[nodiscard]] SADDLE_INLINE SADDLE_HOST_DEVICE sums begin(int task) const {
+    sums sum = sum_up(g_.plan.tiles.tasks[task]);
     if (const tile_task& own = sum.task; own.is_diagonal && own.finishes) {
       const pivot_tile<number> pivots = find_pivots(own, sum.below);
       pivots.store(g_.lower() + own.target, own.width);
@@ -71,12 +66,14 @@ class elimination {
     }
   }
 
+ private:
+  static constexpr bool is_symmetric = Group::family::is_symmetric;
+
   SADDLE_INLINE SADDLE_HOST_DEVICE static int height_above(const tile_task& task) {
     return task.is_diagonal ? 2 : task.height;
   }
 
   [[nodiscard]] SADDLE_INLINE SADDLE_HOST_DEVICE sums sum_up(const tile_task task) const {
-    using column = couple<number>;
     const int height = task.height;
     const int width = task.width;
     const bool continues = task.first_entry == tile_task::continues;
@@ -89,22 +86,47 @@ class elimination {
                       ? tile<number>::at(g_.upper() + task.target, height_above(task), width)
                       : entries_of(task, 16);
     }
-    g_.for_runs(task.products, [&](const run& now) {
+    constexpr bool takes_both = !is_symmetric && Group::sums_two_tiles_at_once;
+    subtract_runs<true, takes_both>(sum);
+    if constexpr (!is_symmetric && !takes_both) {
+      subtract_runs<false, true>(sum);
+    }
+    return sum;
+  }
+
+  template <bool Below, bool Above>
+  SADDLE_INLINE SADDLE_HOST_DEVICE void subtract_runs(sums& sum) const {
+    using column = couple<number>;
+    const tile_task& task = sum.task;
+    const int height = task.height;
+    const int width = task.width;
+    for (run_reader runs{task.products}; runs.has_more();) {
+      const run now = runs.take(g_.plan.runs);
       const int first_above = task.is_diagonal ? 2 * now.column : now.left;
       SADDLE_DETAIL_UNROLL_BY(2)
       for (int step = 0; step < now.length; ++step) {
-        const int right = now.right + step * width;
-        const column of_upper = column::at(g_.upper() + right, width);
-        sum.below.subtract(column::at(g_.lower() + (now.left + step * height), height), of_upper);
-        if constexpr (!is_symmetric) {
-          const column of_lower = column::at(g_.lower() + right, width);
-          sum.above.subtract(column::at(g_.upper() + (first_above + step * height_above(task)),
-                                        height_above(task)),
-                             of_lower, task.is_diagonal ? of_upper : of_lower);
+        const auto row_of = [&](cells<number> factor) {
+          return column::at(factor + (now.right + step * width), width);
+        };
+        if constexpr (Below) {
+          sum.below.subtract(column::at(g_.lower() + (now.left + step * height), height),
+                             row_of(g_.upper()));
+        }
+        if constexpr (Above) {
+          const column left = column::at(g_.upper() + (first_above + step * height_above(task)),
+                                         height_above(task));
+          // The border's second row takes U. If that has just been loaded, a choice beats a load.
+          if constexpr (Below) {
+            const column of_upper = row_of(g_.upper());
+            const column of_lower = row_of(g_.lower());
+            sum.above.subtract(left, of_lower, task.is_diagonal ? of_upper : of_lower);
+          } else {
+            sum.above.subtract(left, row_of(g_.lower()),
+                               row_of(task.is_diagonal ? g_.upper() : g_.lower()));
+          }
         }
       }
-    });
-    return sum;
+    }
   }
 
   [[nodiscard]] SADDLE_INLINE SADDLE_HOST_DEVICE tile<number> entries_of(const tile_task& task,

@@ -16,11 +16,12 @@
 //
 //   real                            the lanes of one thread
 //   slots_in_flight                 the loads that a thread needs under way to fill the bus
+//   sums_two_tiles_at_once          whether it has the registers for that
 //   first_lane()
 //   for_each(first, end, step)      shares the indices among the teams; not a barrier
-//   in_halves(first, awaited_end, end, begin, finish)
-//                                   the same for `finish(begin(k))`. No index finishes until those
-//                                   before it and before `awaited_end` have begun
+//   in_halves(first, awaited_end, end, work)
+//                                   the same for `work.finish(work.begin(k))`. No index finishes
+//                                   until those before it and before `awaited_end` have begun
 //   sync()
 //   leads()                         true in one team
 //   any(flags), merge(value, how)   over the teams; every thread must call them
@@ -92,6 +93,7 @@ struct group {
   using number = typename Family::template number<real>;
 
   static constexpr int slots_in_flight = Crew::slots_in_flight;
+  static constexpr bool sums_two_tiles_at_once = Crew::sums_two_tiles_at_once;
 
   const batch_arrays& batch;
   const tables& plan;
@@ -198,19 +200,6 @@ struct group {
       return crew.merge(own, add);
     } else {
       return {crew.merge(own.real, add), crew.merge(own.imag, add)};
-    }
-  }
-
-  /// Calls `visit(run)`. Each is loaded while the one before it is at work.
-  template <class Visit>
-  SADDLE_INLINE SADDLE_HOST_DEVICE void for_runs(const run_list& list, const Visit& visit) const {
-    run next = list.first;
-    for (int k = 0; k < list.count; ++k) {
-      const run now = next;
-      if (k + 1 < list.count) {
-        next = plan.runs[list.second + k];
-      }
-      visit(now);
     }
   }
 

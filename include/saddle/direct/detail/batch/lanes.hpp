@@ -24,6 +24,19 @@ struct pack {
 
   part parts[group_width / part_lanes];
 
+  pack() = default;
+  ~pack() = default;
+
+  /// GCC would copy it in pieces of 16 bytes, and a wider load must then wait for them all.
+  SADDLE_INLINE SADDLE_HOST_DEVICE pack(const pack& other) { *this = other; }
+  SADDLE_INLINE SADDLE_HOST_DEVICE pack& operator=(const pack& other) {
+    SADDLE_HOST_UNROLL
+    for (int k = 0; k < group_width / part_lanes; ++k) {
+      parts[k] = other.parts[k];
+    }
+    return *this;
+  }
+
   template <class Operation, class... Packs>
   SADDLE_INLINE SADDLE_HOST_DEVICE static pack of(const Operation& operation, const Packs&... x) {
     pack result;

@@ -56,12 +56,13 @@ class substitution {
     const int width = task.width;
     const auto pivots = pivot_tile<number>::at(g_.lower(), task.column, width);
     column y = column::at(x + task.column, width);
-    g_.for_runs(task.products, [&](const run& now) {
+    for (run_reader runs{task.products}; runs.has_more();) {
+      const run now = runs.take(g_.plan.runs);
       SADDLE_DETAIL_UNROLL_BY(4)
       for (int step = 0; step < now.length; ++step) {
         y.subtract(column::at(factor + (now.right + step * width), width), x[now.column + step]);
       }
-    });
+    }
     if (task.finishes) {
       y.bottom = minus_product(y.bottom, is_transposed_ ? pivots.beside : pivots.below, y.top);
       if (is_transposed_ || g_.how.is_definite) {

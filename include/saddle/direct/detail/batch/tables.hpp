@@ -34,6 +34,28 @@ struct run_list {
   int count;
 };
 
+/// Each run is loaded while the one before it is at work.
+class run_reader {
+ public:
+  SADDLE_HOST_DEVICE explicit run_reader(const run_list& list) : list_{list}, next_{list.first} {}
+
+  [[nodiscard]] SADDLE_HOST_DEVICE bool has_more() const { return taken_ < list_.count; }
+
+  SADDLE_HOST_DEVICE run take(const run* table) {
+    const run now = next_;
+    if (taken_ + 1 < list_.count) {
+      next_ = table[list_.second + taken_];
+    }
+    ++taken_;
+    return now;
+  }
+
+ private:
+  run_list list_;
+  run next_;
+  int taken_ = 0;
+};
+
 struct alignas(16) tile_task {
   static constexpr int continues = -1;
   static constexpr unsigned no_entry = 8;

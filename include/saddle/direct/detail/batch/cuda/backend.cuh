@@ -17,6 +17,7 @@ struct cuda_crew {
   using real = double;
 
   static constexpr int slots_in_flight = 8;
+  static constexpr bool sums_two_tiles_at_once = true;
 
   __device__ static int first_lane() { return thread_index() % group_width; }
   __device__ static bool leads() { return thread_index() < group_width; }
@@ -33,22 +34,22 @@ struct cuda_crew {
   }
 
   /// A round of tasks meets between its halves only if it has some that others wait for.
-  template <class Begin, class Finish>
+  template <class Work>
   __device__ __forceinline__ static void in_halves(int first, int awaited_end, int end,
-                                                   const Begin& begin, const Finish& finish) {
+                                                   const Work& work) {
 #pragma unroll 1
     for (unsigned round = first; round < static_cast<unsigned>(end);
          round += blockDim.x / group_width) {
       const unsigned k = round + threadIdx.x / group_width;
-      decltype(begin(0)) carried;
+      decltype(work.begin(0)) carried;
       if (k < static_cast<unsigned>(end)) {
-        carried = begin(static_cast<int>(k));
+        carried = work.begin(static_cast<int>(k));
       }
       if (round < static_cast<unsigned>(awaited_end)) {
         __syncthreads();
       }
       if (k < static_cast<unsigned>(end)) {
-        finish(carried);
+        work.finish(carried);
       }
     }
   }

@@ -14,6 +14,7 @@ struct host_crew {
   using real = pack;
 
   static constexpr int slots_in_flight = 1;
+  static constexpr bool sums_two_tiles_at_once = pack::part_lanes == group_width;
 
   SADDLE_HOST_DEVICE static int first_lane() { return 0; }
   SADDLE_HOST_DEVICE static bool leads() { return true; }
@@ -27,12 +28,12 @@ struct host_crew {
     }
   }
 
-  template <class Begin, class Finish>
+  template <class Work>
   SADDLE_INLINE SADDLE_HOST_DEVICE static void in_halves(int first, int /*awaited_end*/, int end,
-                                                         const Begin& begin, const Finish& finish) {
+                                                         const Work& work) {
     for (int k = first; k < end; ++k) {
-      auto carried = begin(k);
-      finish(carried);
+      auto carried = work.begin(k);
+      work.finish(carried);
     }
   }
 
