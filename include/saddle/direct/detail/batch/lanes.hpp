@@ -29,6 +29,7 @@ struct pack {
 
   /// GCC would copy it in pieces of 16 bytes, and a wider load must then wait for them all.
   SADDLE_INLINE SADDLE_HOST_DEVICE pack(const pack& other) { *this = other; }
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it owns nothing.
   SADDLE_INLINE SADDLE_HOST_DEVICE pack& operator=(const pack& other) {
     SADDLE_HOST_UNROLL
     for (int k = 0; k < group_width / part_lanes; ++k) {
@@ -205,11 +206,13 @@ SADDLE_HOST_DEVICE Number as_number(double real, [[maybe_unused]] double imag) {
 }
 
 template <class Number>
-SADDLE_INLINE SADDLE_HOST_DEVICE Number conjugate_if([[maybe_unused]] bool wanted, Number x) {
-  if constexpr (!real_lanes<Number>) {
-    x.imag = x.imag * (wanted ? -1.0 : 1.0);
+SADDLE_INLINE SADDLE_HOST_DEVICE Number conjugate_if([[maybe_unused]] bool wanted,
+                                                     const Number& x) {
+  if constexpr (real_lanes<Number>) {
+    return x;
+  } else {
+    return {x.real, x.imag * (wanted ? -1.0 : 1.0)};
   }
-  return x;
 }
 
 /// An array of a group, as one thread sees it. A complex number takes two cells.
