@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <complex>
 #include <cstddef>
@@ -202,34 +203,85 @@ TEST_F(LuBatch, VerifiesNoneOfManySingularMembers) {
   EXPECT_EQ(refactor_all(many, members), std::vector(count, unverified));
 }
 
-/// A wrong border would only cost time, as the probe would then run, and overwrite it.
-TEST_F(LuBatch, ItsBorderSparesASoundMemberTheProbe) {
-  namespace batch = detail::direct::batch;
+/// A batch with no scales, and its pivots on the diagonal in their order.
+class LuBorder : public batch_test {
+ protected:
+  using source = detail::direct::batch::source;
+
+  struct outcome {
+    std::vector<int> status;
+    /// Of the first member, and meaningless if the probe ran.
+    double border_result;
+  };
+
+  static void add_entry(source& pattern, int row, int column) {
+    pattern.entries.push_back({row, column, static_cast<int>(pattern.slot_count++)});
+    pattern.slot_scales.push_back(1);
+  }
+
+  [[nodiscard]] outcome refactor(source pattern, int order, const numbers& values) const {
+    namespace batch = detail::direct::batch;
+    pattern.rows = pattern.columns = natural_order(order);
+    const size_type count = std::ssize(values) / pattern.slot_count;
+    const batch::batch_plan plan{pattern, {}, 1, batch::backend<space>::tuned, "test"};
+    batch::lane_factors<batch::family<false, false>, space> lanes{exec(), plan, count};
+    const auto given = to_buffer(exec(), values);
+    auto status = make_buffer<int>(exec(), count);
+    lanes.refactor(exec(), given.data(), status.data(), nullptr);
+    const numbers border = lanes.fetch(exec(), 0, plan.layout().upper, 2 * size_type{order});
+    double result = lanes.arrays().plan.weighted_probe;
+    for (std::size_t k = 0; k < border.size(); k += 2) {
+      result -= border[k] * border[k + 1];
+    }
+    return {to_host(exec(), status), result};
+  }
+};
+
+/// A wrong border would only cost time, as the probe would then run.
+TEST_F(LuBorder, SparesASoundMemberTheProbe) {
+  constexpr int order = 70;
   random_draws draws{5};
-  batch::source from;
-  from.rows = from.columns = natural_order(70);
+  source pattern;
   numbers values;
-  for (int row = 0; row < from.order(); ++row) {
-    for (int column = 0; column < from.order(); ++column) {
+  for (int row = 0; row < order; ++row) {
+    for (int column = 0; column < order; ++column) {
       if (row == column || draws.chance(0.03)) {
-        from.entries.push_back({row, column, static_cast<int>(from.slot_count++)});
+        add_entry(pattern, row, column);
         values.push_back(draws.between(-1, 1) + (row == column ? 6 : 0));
       }
     }
   }
-  from.slot_scales.assign(values.size(), 1);
-  const batch::batch_plan plan{from, {}, 1, batch::backend<space>::tuned, "test"};
-  batch::lane_factors<batch::family<false, false>, space> lanes{exec(), plan, 1};
-  const auto given = to_buffer(exec(), values);
-  auto status = make_buffer<int>(exec(), 1);
-  lanes.refactor(exec(), given.data(), status.data(), nullptr);
-  const numbers border = lanes.fetch(exec(), 0, plan.layout().upper, 2 * size_type{from.order()});
-  double product = 0;
-  for (std::size_t k = 0; k < border.size(); k += 2) {
-    product += border[k] * border[k + 1];
+  const outcome found = refactor(pattern, order, values);
+  EXPECT_NEAR(found.border_result, 0, 1e-13);
+  EXPECT_EQ(found.status, std::vector{verified});
+}
+
+/// The identity, but for two parallel columns whose weights in the border cancel.
+TEST_F(LuBorder, DoesNotVerifyAMemberWhoseNullVectorItCannotSee) {
+  constexpr int order = 5000;
+  constexpr std::array twins{3200, 3399};
+  const auto weight = [](int pivot) {
+    return static_cast<float>(detail::direct::probe_start(order + pivot));
+  };
+  const double sign = weight(twins[0]) / weight(twins[1]);
+  ASSERT_EQ(std::fabs(sign), 1);
+  const auto is_twin = [&](int row) { return row == twins[0] || row == twins[1]; };
+  source pattern;
+  for (int row = 0; row < order; ++row) {
+    add_entry(pattern, row, is_twin(row) ? twins[0] : row);
+    if (is_twin(row)) {
+      add_entry(pattern, row, twins[1]);
+    }
   }
-  EXPECT_NEAR(product, lanes.arrays().plan.weighted_probe, 1e-13);
-  EXPECT_EQ(to_host(exec(), status)[0], verified);
+  random_draws draws{6};
+  numbers values;
+  for (int k = 0; k < 8 * order; ++k) {
+    values.push_back(is_twin(k % order) ? draws.between(1, 2) : 1);
+    if (is_twin(k % order)) {
+      values.push_back(sign * values.back());
+    }
+  }
+  EXPECT_EQ(refactor(pattern, order, values).status, std::vector(8, unverified));
 }
 
 TEST_F(LuBatch, RepairsAMemberInFarUnitsUnlessItsScaledValuesUnderflow) {

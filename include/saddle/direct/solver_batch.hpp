@@ -102,7 +102,8 @@ class solver_batch {
     return {own.arrays().inertias, own.count()};
   }
 
-  /// Of each member's last solve, as in a `factor_summary`. Neither waits nor allocates.
+  /// Of each member's last solve, as in a `factor_summary`. An LU's is in the caller's units if the
+  /// shared scales would hide it. Neither waits nor allocates.
   [[nodiscard]] array_view<const double, space> backward_errors() const {
     const checked& own = get("solver_batch::backward_errors");
     return {own.arrays().backward_errors, own.count()};

@@ -7,6 +7,7 @@
 #include <saddle/direct/detail/batch/tables.hpp>
 #include <saddle/direct/detail/batch/tile.hpp>
 #include <saddle/direct/detail/solver/lu/screen.hpp>
+#include <saddle/direct/detail/solver/verdict.hpp>
 
 // The border, which spares most LUs the probe and its second pass over the factors.
 //
@@ -20,8 +21,8 @@
 // is smaller than the probe's.
 namespace saddle::detail::direct::batch {
 
-/// A hundredth of the probe's, since two random factors must now not be small.
-inline constexpr double border_tolerance = 1e-8;
+/// Less than the probe's, since two random factors must now not be small.
+inline constexpr double border_tolerance = probe_tolerance / 100;
 
 /// Interleaves and scales the members' values, and starts their borders.
 struct load_rows {
@@ -74,6 +75,21 @@ struct load_rows {
   }
 };
 
+/// Takes a node's columns of the border through its pivots.
+template <class Number>
+SADDLE_INLINE SADDLE_HOST_DEVICE void finish_border(tile<Number>& border,
+                                                    const pivot_tile<Number>& pivots) {
+  auto& [first, second] = border;
+  second = {minus_product(second.top, pivots.below, first.top),
+            minus_product(second.bottom, pivots.beside, first.bottom) * pivots.second};
+  // A null vector that is orthogonal to w would pass in every member. So a tiny pivot spoils the
+  // border, and leaves the verdict to the probe.
+  const Number spoiler =
+      as_number<Number>(1, 0) *
+      exceeds(couple<Number>{pivots.first, pivots.second}.magnitude(), 1 / least_screened_pivot);
+  first = {first.top + spoiler, first.bottom * pivots.first + spoiler};
+}
+
 template <class Real>
 struct border_verdict {
   Real fails;
@@ -93,8 +109,7 @@ SADDLE_HOST_DEVICE border_verdict<typename Group::real> inspect_border(const Gro
     return worse_of(magnitude_of(of_column), magnitude_of(of_row));
   });
   const number difference = as_number<number>(g.plan.weighted_probe, 0) - g.total(product);
-  return {by_lanes([](double x) { return !(x < border_tolerance); }, magnitude_of(difference)),
-          by_lanes([](double x) { return !(x <= most_scaled_pivot); }, size)};
+  return {exceeds(magnitude_of(difference), border_tolerance), exceeds(size, most_scaled_pivot)};
 }
 
 }  // namespace saddle::detail::direct::batch

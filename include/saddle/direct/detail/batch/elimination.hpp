@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <saddle/core/config.hpp>
+#include <saddle/direct/detail/batch/border.hpp>
 #include <saddle/direct/detail/batch/group.hpp>
 #include <saddle/direct/detail/batch/lanes.hpp>
 #include <saddle/direct/detail/batch/tables.hpp>
@@ -146,14 +147,6 @@ class elimination {
     const auto top = pivots.template divide<is_symmetric>(below.left.top, below.right.top);
     const auto bottom = pivots.template divide<is_symmetric>(below.left.bottom, below.right.bottom);
     below = {{top.top, bottom.top}, {top.bottom, bottom.bottom}};
-  }
-
-  SADDLE_INLINE SADDLE_HOST_DEVICE static void finish_border(tile<number>& border,
-                                                             const pivot_tile<number>& pivots) {
-    auto& [first, second] = border;
-    second = {minus_product(second.top, pivots.below, first.top),
-              minus_product(second.bottom, pivots.beside, first.bottom) * pivots.second};
-    first.bottom = first.bottom * pivots.first;
   }
 
   [[nodiscard]] SADDLE_INLINE SADDLE_HOST_DEVICE pivot_tile<number> find_pivots(

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <concepts>
-#include <cstdint>
 #include <type_traits>
 
 #include <saddle/core/config.hpp>
@@ -40,7 +38,7 @@ struct family {
 struct rules {
   /// Then L holds square roots, and U is L transposed and is not stored.
   bool is_definite;
-  /// Then they are probed too, as an LU's always are.
+  /// For LDL^T, whose members are also always probed.
   bool scales_members;
   bool replaces_pivots;
   bool accepts_unverified;

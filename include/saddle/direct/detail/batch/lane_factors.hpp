@@ -1,11 +1,7 @@
 #pragma once
 
-#include <concepts>
 #include <cstddef>
-#include <cstdint>
-#include <exception>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include <saddle/core/array_view.hpp>

@@ -126,6 +126,13 @@ SADDLE_INLINE SADDLE_HOST_DEVICE Real choose(const Real& flags, const Real& a, c
   return by_parts([](auto flag, auto x, auto y) { return flag != 0 ? x : y; }, flags, a, b);
 }
 
+/// A flag, which NaN sets.
+template <real_lanes Real>
+SADDLE_INLINE SADDLE_HOST_DEVICE Real exceeds(const Real& x, double limit) {
+  return by_parts([limit](auto y, auto no, auto yes) { return y <= limit ? no : yes; }, x, Real{},
+                  all_lanes<Real>(1));
+}
+
 /// A NaN may be lost.
 template <real_lanes Real>
 SADDLE_INLINE SADDLE_HOST_DEVICE Real greater_of(const Real& a, const Real& b) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cmath>
-
 #include <saddle/core/config.hpp>
 #include <saddle/core/detail/integer.hpp>
 #include <saddle/direct/detail/batch/elimination.hpp>
@@ -11,9 +9,9 @@
 #include <saddle/direct/detail/batch/tile.hpp>
 #include <saddle/direct/detail/solver/scaling.hpp>
 
-// The steps of a refactorisation, but for its border and its verdict. A backend calls `step(group,
-// job)` for each job of one step before it begins the next. On a GPU a job has a block of
-// `threads`, and `resident_threads` should fit on a multiprocessor.
+// The steps of a refactorisation, but for an LU's loading (border.hpp) and the verdict. A backend
+// calls `step(group, job)` for each job of one step before it begins the next. On a GPU a job has a
+// block of `threads`, and `resident_threads` should fit on a multiprocessor.
 //
 // A member that is masked off keeps its matrix. Its lane is factored again if its group is, which
 // gives the same bits.

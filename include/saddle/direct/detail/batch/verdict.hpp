@@ -18,8 +18,8 @@
 
 namespace saddle::detail::direct::batch {
 
-/// Judges each member's factors by the rules for one matrix. A finding is one of the bits of a
-/// `census`, and the greater decides.
+/// Judges each member's factors by the rules for one matrix, but for an LU's border. A finding is
+/// one of the bits of a `census`, and the greater decides.
 struct judge_members {
   static constexpr int threads = 1024;
   static constexpr int resident_threads = threads;

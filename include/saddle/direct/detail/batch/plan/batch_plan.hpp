@@ -109,7 +109,7 @@ class batch_plan {
  private:
   [[nodiscard]] int zero_place() const { return static_cast<int>(from_.entries.size()); }
 
-  /// Past the order, these are the weights. A `float` lets a slot's table entry be one load.
+  /// Indices from the order on give the border's weights. A `float` makes a slot's entry one load.
   static float probe_element(size_type index) { return static_cast<float>(probe_start(index)); }
 
   void place_triangle() {
