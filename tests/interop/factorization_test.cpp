@@ -104,7 +104,8 @@ TYPED_TEST(Factorization, CountsZerosAndRefusesToSolveWithThem) {
   for (const auto& [dense, zeros] : cases) {
     auto solver = this->factored(dense);
     EXPECT_EQ(solver.inertia().zero, this->is_definite ? 3 : zeros);
-    EXPECT_TRUE(fails_with([&] { this->solve(solver, view(x), view(x)); }, "singular"));
+    const char* const cause = std::isfinite(dense[1][1]) ? "singular" : "not finite";
+    EXPECT_TRUE(fails_with([&] { this->solve(solver, view(x), view(x)); }, cause));
   }
   EXPECT_EQ(to_host(this->exec(), x), (numbers{1, 2, 3}));
 }
