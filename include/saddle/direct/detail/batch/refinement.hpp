@@ -107,14 +107,10 @@ struct solve_members {
       }
       Real componentwise{};
       const Real error = find_residuals(g, factors, componentwise);
-      const judge_residuals rule{nullptr, nullptr, 0, step, tolerance};
-      const Real goes_on = by_lanes(
-          [&](double now, double last, double row_now, double row_last) {
-            return rule.is_worth_a_step(now, last, tolerance) ||
-                   rule.is_worth_a_step(row_now, row_last,
-                                        g.how.componentwise_allowance * tolerance);
-          },
-          error, errors, componentwise, componentwise_errors);
+      const judge_residuals rule{nullptr, nullptr,   0,
+                                 step,    tolerance, g.how.componentwise_allowance};
+      const Real goes_on = by_lanes([&](auto... lane) { return rule.goes_on(lane...); }, error,
+                                    errors, componentwise, componentwise_errors);
       errors = choose(refining, error, errors);
       componentwise_errors = componentwise;
       refining = refining * goes_on;

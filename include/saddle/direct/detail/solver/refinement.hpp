@@ -103,9 +103,14 @@ struct judge_residuals {
   double tolerance;
   double componentwise_allowance = 1024;
 
-  [[nodiscard]] SADDLE_HOST_DEVICE bool is_worth_a_step(double error, double last_error,
-                                                        double allowed) const {
-    return error > allowed && (step == 0 || error <= last_error / 2);
+  [[nodiscard]] SADDLE_HOST_DEVICE bool goes_on(double error, double last_error,
+                                                double componentwise,
+                                                double last_componentwise) const {
+    const auto is_worth_a_step = [this](double now, double last, double allowed) {
+      return now > allowed && (step == 0 || now <= last / 2);
+    };
+    return is_worth_a_step(error, last_error, tolerance) ||
+           is_worth_a_step(componentwise, last_componentwise, componentwise_allowance * tolerance);
   }
 
   SADDLE_HOST_DEVICE void operator()(size_type /*index*/) const {
@@ -114,9 +119,8 @@ struct judge_residuals {
       if (side_progress& side = progress[k]; side.is_refining) {
         const double error = side.size.backward_error();
         const double componentwise = side.size.componentwise_error;
-        side.is_refining = is_worth_a_step(error, side.backward_error, tolerance) ||
-                           is_worth_a_step(componentwise, side.componentwise_error,
-                                           componentwise_allowance * tolerance);
+        side.is_refining =
+            goes_on(error, side.backward_error, componentwise, side.componentwise_error);
         side.backward_error = error;
         side.componentwise_error = componentwise;
         side.steps = step;
